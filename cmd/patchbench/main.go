@@ -1,0 +1,79 @@
+// Command patchbench tells a reviewer whether a patch makes Go code faster or slower.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// exitError is the status for a wrong call or an error; see exitStatus for the others.
+const exitError = 2
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	status := run(ctx, os.Args[1:], streams{os.Stdin, os.Stdout, os.Stderr})
+	stop()
+	os.Exit(status)
+}
+
+// streams are a command's standard files. Reports go to out, and all else to err.
+type streams struct {
+	in       io.Reader
+	out, err io.Writer
+}
+
+// exitStatus ends a command with that status and no message.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// run executes one command. A command's Run method may take the context and the streams.
+func run(ctx context.Context, args []string, std streams) int {
+	finished := false // by --help or --version
+	parser := kong.Must(&commands{},
+		kong.Name("patchbench"),
+		kong.Description("Tells a reviewer whether a patch makes Go code faster or slower."),
+		kong.Vars{"version": "patchbench " + version()},
+		kong.Writers(std.out, std.err),
+		kong.Exit(func(int) { finished = true }),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Bind(std),
+	)
+	command, err := parser.Parse(args)
+	switch {
+	case finished:
+		return 0
+	case err != nil:
+		err = fmt.Errorf("%w (see patchbench --help)", err)
+	default:
+		err = command.Run()
+	}
+
+	var status exitStatus
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &status):
+		return int(status)
+	case ctx.Err() != nil:
+		err = errors.New("interrupted")
+	}
+	_, _ = fmt.Fprintln(std.err, "patchbench:", err)
+	return exitError
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

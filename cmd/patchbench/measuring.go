@@ -1,0 +1,4 @@
+package main
+
+// measuringCommands need no service to be running.
+type measuringCommands struct{}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
+)
+
+// formatFlag is shared by the commands that print a report.
+type formatFlag struct {
+	Format report.Format `enum:"text,json,markdown,jira,benchstat" default:"text" help:"How to print the report: ${enum}."`
+}
+
+// printReport prints the report and returns the exit status that its vote calls for.
+func (f formatFlag) printReport(std streams, r *report.Report) error {
+	if err := report.Render(std.out, r, f.Format); err != nil {
+		return err
+	}
+	switch r.Vote {
+	case verdict.Pass:
+		return nil
+	case verdict.Fail:
+		return exitStatus(1)
+	default:
+		return exitStatus(3)
+	}
+}
+
+// readPatchFile reads a patch file, or standard input for "-". It reads just
+// enough of one that is too large for patch.Parse to refuse it.
+func readPatchFile(std streams, name string) ([]byte, error) {
+	source := std.in
+	if name != "-" {
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, fmt.Errorf("reading the patch: %w", err)
+		}
+		defer func() { _ = file.Close() }()
+		source = file
+	}
+	return io.ReadAll(io.LimitReader(source, patch.MaxSize+1))
+}

@@ -1,0 +1,168 @@
+// Package report is the one model of a comparison's outcome, and its renderers.
+//
+// A producer fills in a [Report]'s checks and rows and calls
+// [Report.Conclude], which adds the bench check and the overall vote.
+// [Render] then writes it in any [Format]. The JSON form holds everything, so
+// it is also how a report is stored.
+package report
+
+import (
+	"math"
+	"strings"
+	"time"
+
+	"github.com/patchbench/patchbench/internal/verdict"
+)
+
+// Report is the outcome of one comparison.
+type Report struct {
+	Vote verdict.Vote `json:"vote"`
+	// Summary gives the reason for the vote in one sentence.
+	Summary    string  `json:"summary"`
+	Checks     []Check `json:"checks"`
+	Benchmarks []Row   `json:"benchmarks"`
+	// Notes are remarks on the whole report, such as samples that were left out.
+	Notes     []string `json:"notes,omitempty"`
+	Threshold float64  `json:"threshold"`
+	Base      Revision `json:"base_revision"`
+	Candidate Revision `json:"candidate_revision"`
+	Machine   Machine  `json:"machine"`
+	// Started and Seconds leave out any wait for the machine.
+	Started time.Time `json:"started,omitzero"`
+	Seconds float64   `json:"seconds"`
+	// URL is the report's page, if it has one. Comments link to it.
+	URL string `json:"url,omitempty"`
+}
+
+// Revision says what one side was.
+type Revision struct {
+	// Name is a ref, a file name or "working tree".
+	Name   string `json:"name"`
+	Commit string `json:"commit,omitempty"`
+}
+
+// String gives the name and the short commit, without repeating either.
+func (r Revision) String() string {
+	short := r.Commit[:min(len(r.Commit), 12)]
+	switch {
+	case short == "":
+		return r.Name
+	case strings.HasPrefix(r.Commit, r.Name):
+		return short
+	}
+	return r.Name + " / " + short
+}
+
+// Machine says where the samples were taken.
+type Machine struct {
+	GoVersion string `json:"go,omitempty"`
+	OS        string `json:"goos,omitempty"`
+	Arch      string `json:"goarch,omitempty"`
+	CPU       string `json:"cpu,omitempty"`
+	Cores     int    `json:"cores,omitempty"`
+	Sandboxed bool   `json:"sandboxed,omitempty"`
+}
+
+// Subsystem names a row of the vote table.
+type Subsystem string
+
+// The subsystems, in the order in which they run.
+const (
+	Patch   Subsystem = "patch"
+	Gofmt   Subsystem = "gofmt"
+	Compile Subsystem = "compile"
+	Vet     Subsystem = "vet"
+	Unit    Subsystem = "unit"
+	Bench   Subsystem = "bench"
+)
+
+// Check is a row of the vote table. A subsystem may have several: its verdict
+// first, then warnings.
+type Check struct {
+	Vote      verdict.Vote `json:"vote"`
+	Subsystem Subsystem    `json:"subsystem"`
+	Comment   string       `json:"comment"`
+	Seconds   float64      `json:"seconds"`
+	Log       string       `json:"log,omitempty"`
+}
+
+// Method says how a row was measured.
+type Method string
+
+// The methods.
+const (
+	// SharedCore has both sides take turns on one core, milliseconds at a time.
+	SharedCore Method = "shared-core"
+	// Alternating runs one side after the other, in random order, on all cores.
+	Alternating Method = "alternating"
+	// Alone is for a benchmark that only one side can run.
+	Alone Method = "alone"
+	// Unpaired samples were measured elsewhere.
+	Unpaired Method = "unpaired"
+)
+
+// Row is one unit of one benchmark. A figure is nil where it is undefined.
+type Row struct {
+	Package string `json:"package"`
+	// Name has no "Benchmark" prefix and no CPU suffix.
+	Name  string `json:"name"`
+	Procs int    `json:"procs"`
+	Unit  string `json:"unit"`
+	// Base is what the benchmark costs when it runs alone.
+	Base      *float64 `json:"base"`
+	Candidate *float64 `json:"candidate"`
+	// Change, Low and High are fractions of the base. The interval is
+	// corrected for every row and every early look; P is not.
+	Change  *float64        `json:"change"`
+	Low     *float64        `json:"low"`
+	High    *float64        `json:"high"`
+	P       *float64        `json:"p"`
+	N       int             `json:"n"`
+	Verdict verdict.Verdict `json:"verdict"`
+	// Reason explains a verdict that figures do not, such as "skipped".
+	Reason    string            `json:"reason,omitempty"`
+	Better    verdict.Direction `json:"better"`
+	Threshold float64           `json:"threshold,omitempty"`
+	// Advisory rows have a verdict but no say in the vote.
+	Advisory bool   `json:"advisory,omitempty"`
+	Method   Method `json:"method,omitempty"`
+	// MethodNote says why that method was chosen, and what was scaled.
+	MethodNote string  `json:"method_note,omitempty"`
+	Samples    Samples `json:"samples,omitzero"`
+}
+
+// Samples are a row's raw values in run order. If they are paired, the same
+// index in each slice is one round.
+type Samples struct {
+	Base       []float64 `json:"base,omitempty"`
+	Candidate  []float64 `json:"candidate,omitempty"`
+	Layouts    []int     `json:"layouts,omitempty"`
+	Iterations []int     `json:"iterations,omitempty"`
+}
+
+// SetJudgement copies a verdict and its evidence into the row.
+func (r *Row) SetJudgement(j verdict.Judgement) {
+	r.Verdict, r.N = j.Verdict, j.N
+	r.Change, r.Low, r.High, r.P = Figure(j.Change), Figure(j.Low), Figure(j.High), Figure(j.P)
+}
+
+// Figure returns nil for a value that JSON cannot hold.
+func Figure(v float64) *float64 {
+	if math.IsNaN(v) || math.IsInf(v, 0) {
+		return nil
+	}
+	return &v
+}
+
+// Progress is the state of a comparison that is still running.
+type Progress struct {
+	// Step says what is going on, such as "building" or "measuring".
+	Step string `json:"step"`
+	// Done and Total count the step's items. Total is 0 if it has none.
+	Done  int `json:"done"`
+	Total int `json:"total"`
+	// SecondsLeft is a rough forecast, or 0 if there is none.
+	SecondsLeft float64 `json:"seconds_left,omitempty"`
+	// Decided holds the time rows that are decided so far, without samples.
+	Decided []Row `json:"decided,omitempty"`
+}

@@ -1,0 +1,145 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"golang.org/x/perf/benchunit"
+
+	"github.com/patchbench/patchbench/internal/verdict"
+)
+
+// Table is one package's rows in one unit, as benchstat groups them.
+type Table struct {
+	Package, Unit string
+	Rows          []Row
+}
+
+// Tables groups the rows by package and unit, in order of first appearance.
+func (r *Report) Tables() []Table {
+	var tables []Table
+	for _, pkg := range groupBy(r.Benchmarks, func(r Row) string { return r.Package }) {
+		for _, rows := range groupBy(pkg, func(r Row) string { return r.Unit }) {
+			tables = append(tables, Table{rows[0].Package, rows[0].Unit, rows})
+		}
+	}
+	return tables
+}
+
+// Geomean summarises the rows that were compared and are positive on both
+// sides, so that adding or removing a benchmark cannot move it. It needs two.
+func (t Table) Geomean() (row Row, ok bool) {
+	var base, candidate, n float64
+	for _, r := range t.Rows {
+		if r.Verdict != verdict.Removed && r.Base != nil && r.Candidate != nil && *r.Base > 0 && *r.Candidate > 0 {
+			base, candidate, n = base+math.Log(*r.Base), candidate+math.Log(*r.Candidate), n+1
+		}
+	}
+	return Row{
+		Package: t.Package, Name: "geomean", Unit: t.Unit, Procs: 1,
+		Base: Figure(math.Exp(base / n)), Candidate: Figure(math.Exp(candidate / n)),
+		Change: Figure(math.Expm1((candidate - base) / n)),
+	}, n >= 2
+}
+
+// Notable returns the rows that a reviewer must see, worst first: failures,
+// changes, and undecided rows that lean worse. Throughput, which repeats time, is left out.
+func (r *Report) Notable() []Row {
+	rank := map[verdict.Verdict]int{verdict.Failed: 0, verdict.Worse: 1, verdict.Unsure: 2, verdict.Better: 3}
+	var rows []Row
+	for _, row := range r.Benchmarks {
+		notable := row.Verdict == verdict.Failed || row.Verdict.Changed() || row.leansWorse(r.Threshold)
+		if notable && row.Unit != verdict.UnitThroughput {
+			rows = append(rows, row)
+		}
+	}
+	size := func(r Row) float64 {
+		if r.Change == nil {
+			return math.Inf(1) // a rise from zero
+		}
+		return math.Abs(*r.Change)
+	}
+	slices.SortStableFunc(rows, func(a, b Row) int {
+		return cmp.Or(cmp.Compare(rank[a.Verdict], rank[b.Verdict]), cmp.Compare(size(b), size(a)))
+	})
+	return rows
+}
+
+// Label is the name as go test prints it, less the prefix: with the CPU suffix unless that is 1.
+func (r Row) Label() string {
+	name := cmp.Or(r.Name, "Benchmark")
+	if r.Procs > 1 {
+		return name + "-" + strconv.Itoa(r.Procs)
+	}
+	return name
+}
+
+// Cells are a row's figures as text. A figure that is undefined is empty.
+type Cells struct{ Base, Candidate, Change, Interval, P, N string }
+
+// Cells formats the row's figures, with both sides on one scale.
+func (r Row) Cells() Cells {
+	var values []float64
+	for _, v := range []*float64{r.Base, r.Candidate} {
+		if v != nil {
+			values = append(values, *v)
+		}
+	}
+	scale := benchunit.CommonScale(values, benchunit.ClassOf(r.Unit))
+	var c Cells
+	if r.Base != nil {
+		c.Base = scale.Format(*r.Base)
+	}
+	if r.Candidate != nil {
+		c.Candidate = scale.Format(*r.Candidate)
+	}
+	if r.Change != nil {
+		c.Change = fmt.Sprintf("%+.2f%%", *r.Change*100)
+	}
+	if r.Low != nil && r.High != nil {
+		c.Interval = fmt.Sprintf("[%+.1f%%, %+.1f%%]", *r.Low*100, *r.High*100)
+	}
+	if r.P != nil {
+		c.P = fmt.Sprintf("%.3f", *r.P)
+	}
+	if r.N > 0 {
+		c.N = strconv.Itoa(r.N)
+	}
+	return c
+}
+
+// Fact is a line of the report's footer.
+type Fact struct{ Key, Value string }
+
+// Footer lists what was compared, where and how.
+func (r *Report) Footer() []Fact {
+	m := r.Machine
+	machine := m.CPU
+	if m.Cores > 0 {
+		machine = joinWords(", ", m.CPU, Count(m.Cores, "core"))
+	}
+	if m.Sandboxed {
+		machine = joinWords(", ", machine, "sandboxed")
+	}
+	facts := []Fact{
+		{"base", r.Base.String()},
+		{"candidate", r.Candidate.String()},
+		{"go", joinWords(" ", m.GoVersion, joinWords("/", m.OS, m.Arch))},
+		{"machine", machine},
+		{"threshold", strconv.FormatFloat(r.Threshold*100, 'g', 4, 64) + "%"},
+	}
+	for _, note := range r.Notes {
+		facts = append(facts, Fact{"note", note})
+	}
+	return slices.DeleteFunc(facts, func(f Fact) bool { return f.Value == "" })
+}
+
+func joinWords(separator, a, b string) string {
+	if a == "" || b == "" {
+		return a + b
+	}
+	return a + separator + b
+}
