@@ -29,7 +29,13 @@ var caseKinds = map[string]func(*testing.T, hadoopCase){
 
 // TestHadoopCases runs the file named by SCHEDCORE_CASES, or else the one in testdata.
 func TestHadoopCases(t *testing.T) {
-	path := cmp.Or(os.Getenv("SCHEDCORE_CASES"), "testdata/hadoop-scheduler-cases.json")
+	runCases(t, cmp.Or(os.Getenv("SCHEDCORE_CASES"), "testdata/hadoop-scheduler-cases.json"))
+}
+
+// TestOwnCases covers the steps of a scenario that Hadoop's cases leave out.
+func TestOwnCases(t *testing.T) { runCases(t, "testdata/own-cases.json") }
+
+func runCases(t *testing.T, path string) {
 	data, err := os.ReadFile(path)
 	if os.IsNotExist(err) && !filepath.IsAbs(path) {
 		// go test runs in the package's folder, but is usually typed one above it.

@@ -22,15 +22,18 @@ const topBit = 1 << 63
 // key keeps the order of amounts that are not negative.
 func key(amount float64) uint64 { return math.Float64bits(amount) }
 
-// compare is negative if a is served before b.
-func (p Policy) compare(a, b schedulable, cluster Resource) int {
-	switch rankA, rankB := p.rank(a, cluster), p.rank(b, cluster); {
-	case rankA.before(rankB):
-		return -1
-	case rankA == rankB:
-		return 0
+// last returns the eligible member that would be served last, or nil.
+func (p Policy) last(members []schedulable, eligible func(schedulable) bool, cluster Resource) (last schedulable) {
+	var lastRank rank
+	for _, member := range members {
+		if !eligible(member) {
+			continue
+		}
+		if r := p.rank(member, cluster); last == nil || lastRank.before(r) {
+			last, lastRank = member, r
+		}
 	}
-	return 1
+	return last
 }
 
 // rank reads the member's usage once.

@@ -44,8 +44,11 @@ const (
 // after the scheduler has been restarted. It gets a new id, and leaves the
 // application's asks alone. Recover an application's master first.
 func (a *App) Recover(n *Node, priority int, size Resource) (*Container, error) {
-	if err := cmp.Or(a.checkPresent(), a.s.config.Dimensions.check(size)); err != nil {
+	if err := a.checkPresent(); err != nil {
 		return nil, err
+	}
+	if err := a.s.config.Dimensions.check(size); err != nil {
+		return nil, a.fault(within("the container's size", err))
 	}
 	if n == nil || n.gone || n.s != a.s {
 		return nil, a.fault(fmt.Errorf("the container's node is %w", ErrGone))
@@ -103,14 +106,18 @@ func (c *Container) finish(cause Cause, code int) {
 	s.timings.complete.record(s.clock() - start)
 }
 
-// changeUsage is the only place where usage changes.
 func (a *App) changeUsage(change func(total, amount Resource), amount Resource) {
+	a.changeTotals(change, amount)
+	a.recountAsReserver()
+	a.reorder()
+}
+
+// changeTotals alone is for a change that is undone before the next offer.
+func (a *App) changeTotals(change func(total, amount Resource), amount Resource) {
 	change(a.used, amount)
 	for q := a.queue; q != nil; q = q.parent {
 		change(q.used, amount)
 	}
-	a.recountAsReserver()
-	a.reorder()
 }
 
 // places returns the host and rack whose rows the container was counted against.

@@ -20,12 +20,13 @@ func (m fixedMember) usage() Resource { return m.held }
 
 func (m Member) schedulable() schedulable {
 	s := standing{seniority: m.Seniority, priority: m.Priority, weight: m.Weight, min: m.Min, demand: m.Demand}
-	return fixedMember{&App{standing: s}, m.Usage}
+	return &fixedMember{&App{standing: s}, m.Usage}
 }
 
 // Before reports whether a is served before b.
 func (p Policy) Before(a, b Member, cluster Resource) bool {
-	return p.compare(a.schedulable(), b.schedulable(), cluster) < 0
+	pair := []schedulable{a.schedulable(), b.schedulable()}
+	return p.last(pair, func(schedulable) bool { return true }, cluster) == pair[1] // a tie gives the first
 }
 
 // Claim is a member's terms in a division. A nil Max is unbounded.

@@ -70,7 +70,7 @@ func (s *Scheduler) preempt(now time.Duration) {
 // queue is pushed below its fair share by more than one container.
 func (s *Scheduler) warnVictims(needed int64, now time.Duration) {
 	for _, c := range s.warned {
-		c.App.changeUsage(Resource.subtract, c.Size)
+		c.App.changeTotals(Resource.subtract, c.Size)
 	}
 	for needed > 0 {
 		c := s.root.victim()
@@ -80,11 +80,11 @@ func (s *Scheduler) warnVictims(needed int64, now time.Duration) {
 		c.warned, c.warnedAt = true, now
 		s.warned = append(s.warned, c)
 		c.App.warned.add(c)
-		c.App.changeUsage(Resource.subtract, c.Size)
+		c.App.changeTotals(Resource.subtract, c.Size)
 		needed -= c.Size[Memory]
 	}
 	for _, c := range s.warned {
-		c.App.changeUsage(Resource.add, c.Size)
+		c.App.changeTotals(Resource.add, c.Size)
 	}
 }
 
@@ -97,12 +97,7 @@ func (s *Scheduler) utilization() float64 {
 
 // victim descends through the members that would be served last.
 func (q *queue) victim() *Container {
-	var last schedulable
-	for _, member := range q.members {
-		if canSpare(member) && (last == nil || q.policy.compare(member, last, q.s.capacity) > 0) {
-			last = member
-		}
-	}
+	last := q.policy.last(q.members, canSpare, q.s.capacity)
 	if last == nil {
 		return nil
 	}
