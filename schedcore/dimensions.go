@@ -25,12 +25,13 @@ var (
 // order and case. The first form needs both its parts. Dimensions that the text
 // does not name get the amount missing: 0, or [Unbounded] for a limit.
 func (dims Dimensions) Parse(text string, missing int64) (Resource, error) {
+	text = strings.Join(strings.Fields(text), " ") // pasted text can hold no-break spaces
 	pattern, nameAt, amountAt := amountThenUnit, 2, 1
 	if strings.Contains(text, "=") {
 		pattern, nameAt, amountAt = nameThenAmount, 1, 2
 	}
 	parts := pattern.FindAllStringSubmatch(text, -1)
-	rest := strings.Trim(pattern.ReplaceAllString(text, ""), ", \t\r\n")
+	rest := strings.Trim(pattern.ReplaceAllString(text, ""), ", ")
 	if rest != "" || pattern == amountThenUnit && len(parts) < 2 {
 		return nil, fmt.Errorf(`%q is not of the form "2048 mb, 4 vcores" or "memory-mb=2048, vcores=4"`, text)
 	}

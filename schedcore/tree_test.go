@@ -97,7 +97,7 @@ func TestParseResource(t *testing.T) {
 	for text, expected := range map[string]schedcore.Resource{
 		"2048 mb, 4 vcores":            {2048, 4, 7},
 		"4VCores,2048MB":               {2048, 4, 7},
-		"\n 2048.0 mb 4 vcores\n":      {2048, 4, 7},
+		"\n 2048.0\u00a0mb 4 vcores\n": {2048, 4, 7},
 		"yarn.io/gpu=1, memory-mb = 5": {5, 7, 1},
 	} {
 		got, err := dims.Parse(text, 7)
