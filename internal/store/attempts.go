@@ -1,0 +1,90 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/patchbench/patchbench/internal/model"
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/secret"
+)
+
+// ErrLeaseLost means that the comparison was canceled or has moved on to another attempt.
+var ErrLeaseLost = errors.New("the comparison was canceled or has moved on")
+
+// An Attempt is one runner's try at a comparison.
+type Attempt struct {
+	ComparisonID   int64
+	Number         int
+	ProjectID      int64
+	PrivateModules string
+	model.Change
+	// Token lets the runner fetch the project's commits and private modules while the attempt lasts.
+	Token string `db:"-"`
+}
+
+// Claim starts an attempt, if jobID is still the comparison's job.
+func (s *Store) Claim(ctx context.Context, id, jobID int64, runner string, lease time.Duration) (Attempt, error) {
+	token := secret.NewToken()
+	a, err := record[Attempt](ctx, s.pool, `
+		UPDATE comparisons c SET state = 'running', attempt = attempt + 1, runner = $3, job_token = $4,
+			lease_until = now() + $5::interval, started_at = now()
+		FROM projects p WHERE c.id = $1 AND job_id = $2 AND state = 'queued' AND p.id = project_id
+		RETURNING c.id AS comparison_id, attempt AS number, project_id, p.private_modules, `+changeColumns,
+		id, jobID, runner, secret.Hash(token), lease)
+	a.Token = token
+	return a, orLeaseLost(err)
+}
+
+// Heartbeat renews the lease and records progress.
+func (s *Store) Heartbeat(ctx context.Context, a Attempt, lease time.Duration, progress *report.Progress) error {
+	return a.update(ctx, s.pool, `lease_until = now() + $1::interval, progress = $4`, lease, progress)
+}
+
+// Finish stores the attempt's report. Of all attempts at a comparison, at most one succeeds.
+func (s *Store) Finish(ctx context.Context, a Attempt, r *report.Report) error {
+	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		if err := a.update(ctx, tx, `state = 'done', vote = $1, message = '', progress = NULL, finished_at = now()`, string(r.Vote)); err != nil {
+			return err
+		}
+		return insertReport(ctx, tx, a, r)
+	})
+}
+
+// Fail ends an attempt that went wrong through no fault of the patch. The
+// comparison is tried again, up to [MaxFailures] times in all.
+func (s *Store) Fail(ctx context.Context, a Attempt, cause string) error {
+	return a.update(ctx, s.pool, failAttempt, "failed: "+model.Printable(cause))
+}
+
+// Reject ends the comparison with an error that trying again would not mend.
+func (s *Store) Reject(ctx context.Context, a Attempt, cause string) error {
+	return a.update(ctx, s.pool, `state = 'error', message = $1, progress = NULL, finished_at = now()`, model.Printable(cause))
+}
+
+// Release hands the comparison back without counting a failure.
+func (s *Store) Release(ctx context.Context, a Attempt) error {
+	return a.update(ctx, s.pool, `state = 'queued', message = $1, progress = NULL, job_id = NULL`, "Starting again, because its runner was shut down.")
+}
+
+// update applies a SET list while the attempt is the current one. In it, first is $1 and more start at $4.
+func (a Attempt) update(ctx context.Context, q querier, set string, first any, more ...any) error {
+	args := append([]any{first, a.ComparisonID, a.Number}, more...)
+	return orLeaseLost(change(ctx, q, `UPDATE comparisons SET `+set+` WHERE id = $2 AND attempt = $3 AND state = 'running'`, args...))
+}
+
+func orLeaseLost(err error) error {
+	if errors.Is(err, pgx.ErrNoRows) {
+		return ErrLeaseLost
+	}
+	return err
+}
+
+// ComparisonByJobToken returns the running comparison whose attempt holds the token.
+func (s *Store) ComparisonByJobToken(ctx context.Context, token string) (model.Comparison, error) {
+	c, err := record[model.Comparison](ctx, s.pool, selectComparisons+`WHERE job_token = $1 AND state = 'running'`, secret.Hash(token))
+	return c, orMissing(err, "no running job has this token")
+}

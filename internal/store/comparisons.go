@@ -1,0 +1,135 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/patchbench/patchbench/internal/model"
+)
+
+const changeColumns = `title, issue, series, base_ref, base_commit, head_ref, head_commit, fork, patch_name, trusted`
+
+const selectComparisons = `
+	SELECT c.id, project_id, p.name AS project, submitter_id, u.name AS submitter, ` + changeColumns + `,
+		state, vote, message, progress, attempt, runner, c.created_at, started_at, finished_at,
+		CASE state WHEN 'queued' THEN
+			(SELECT count(*) FROM comparisons w WHERE w.finished_at IS NULL AND w.state = 'queued' AND w.id < c.id)
+		ELSE 0 END AS ahead
+	FROM comparisons c JOIN projects p ON p.id = project_id JOIN users u ON u.id = submitter_id `
+
+// Supersede says whose unfinished comparisons of the same series a submission cancels.
+type Supersede int
+
+const (
+	SupersedeNone Supersede = iota
+	SupersedeOwn
+	SupersedeAll
+)
+
+// A Submission is a change that is ready to be queued.
+type Submission struct {
+	model.Change
+	Project     model.Project
+	SubmitterID int64
+	Content     []byte // the patch, or a pack of the head's commits
+	Supersede   Supersede
+	MaxQueued   int // the submitter's cap on unfinished comparisons
+}
+
+// Enqueue stores a comparison and its job in one transaction.
+func (s *Store) Enqueue(ctx context.Context, sub Submission) (model.Comparison, error) {
+	var stored model.Comparison
+	err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		// Submissions take turns, so that the cap and "newer" hold under concurrent requests.
+		if _, err := tx.Exec(ctx, `SELECT FROM users u, projects p WHERE u.id = $1 AND p.id = $2 FOR NO KEY UPDATE`, sub.SubmitterID, sub.Project.ID); err != nil {
+			return err
+		}
+		id, err := value[int64](ctx, tx, `
+			INSERT INTO comparisons (project_id, submitter_id, `+changeColumns+`)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING id`,
+			sub.Project.ID, sub.SubmitterID, sub.Title, sub.Issue, sub.Series, sub.BaseRef, sub.BaseCommit,
+			sub.HeadRef, sub.HeadCommit, sub.Fork, sub.PatchName, sub.Trusted)
+		if err != nil {
+			return err
+		}
+		if sub.Series != "" && sub.Supersede != SupersedeNone {
+			if _, err := tx.Exec(ctx, cancelWhere+`project_id = $2 AND series = $3 AND id < $4 AND ($5 OR submitter_id = $6)`,
+				fmt.Sprintf("A newer revision replaced it: comparison %d.", id),
+				sub.Project.ID, sub.Series, id, sub.Supersede == SupersedeAll, sub.SubmitterID); err != nil {
+				return err
+			}
+		}
+		unfinished, err := value[int](ctx, tx, `SELECT count(*) FROM comparisons WHERE submitter_id = $1 AND finished_at IS NULL`, sub.SubmitterID)
+		if err != nil {
+			return err
+		}
+		if unfinished > sub.MaxQueued {
+			return model.Refuse(model.ErrTooMany, "you are at the limit of %d unfinished comparisons per person: wait for one, or cancel one", sub.MaxQueued)
+		}
+		if _, err := tx.Exec(ctx, `INSERT INTO changes (comparison_id, content) VALUES ($1, $2)`, id, sub.Content); err != nil {
+			return err
+		}
+		if err := s.insertJob(ctx, tx, id, sub.Project.RunnerLabel, prioritySubmitted); err != nil {
+			return err
+		}
+		stored, err = record[model.Comparison](ctx, tx, selectComparisons+`WHERE c.id = $1`, id)
+		return err
+	})
+	return stored, err
+}
+
+const cancelWhere = `
+	UPDATE comparisons SET state = 'canceled', message = $1, finished_at = now(), progress = NULL
+	WHERE finished_at IS NULL AND `
+
+// Cancel ends an unfinished comparison. Its runner notices at the next heartbeat.
+func (s *Store) Cancel(ctx context.Context, id int64, reason string) error {
+	err := change(ctx, s.pool, cancelWhere+`id = $2`, reason, id)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return model.Refuse(model.ErrConflict, "comparison %d has already finished", id)
+	}
+	return err
+}
+
+// Comparison returns a comparison without its report.
+func (s *Store) Comparison(ctx context.Context, id int64) (model.Comparison, error) {
+	c, err := record[model.Comparison](ctx, s.pool, selectComparisons+`WHERE c.id = $1`, id)
+	return c, orMissing(err, "there is no comparison %d", id)
+}
+
+// A ComparisonFilter picks one page of comparisons.
+type ComparisonFilter struct {
+	Projects []model.Project
+	Issue    string // empty for any
+	Before   int64  // only ids below this; 0 for the newest
+	Limit    int
+}
+
+// Comparisons lists comparisons without their reports, newest first.
+func (s *Store) Comparisons(ctx context.Context, f ComparisonFilter) ([]model.Comparison, error) {
+	// This mode plans for the actual arguments, so that the unused conditions fall away.
+	return records[model.Comparison](ctx, s.pool, selectComparisons+`
+		WHERE project_id = ANY($1) AND ($2 = '' OR issue = $2) AND ($3::bigint = 0 OR c.id < $3)
+		ORDER BY c.id DESC LIMIT $4`, pgx.QueryExecModeCacheDescribe, projectIDs(f.Projects), model.Printable(f.Issue), f.Before, f.Limit)
+}
+
+// Content returns a comparison's patch, or the pack of its commits.
+func (s *Store) Content(ctx context.Context, id int64) ([]byte, error) {
+	return value[[]byte](ctx, s.pool, `SELECT content FROM changes WHERE comparison_id = $1`, id)
+}
+
+// A StateCount sums up the comparisons in one state.
+type StateCount struct {
+	State         model.State
+	Count         int
+	OldestSeconds float64
+}
+
+// CountStates sums up all comparisons.
+func (s *Store) CountStates(ctx context.Context) ([]StateCount, error) {
+	return records[StateCount](ctx, s.pool, `
+		SELECT state, count(*), extract(epoch FROM now() - min(created_at))::float8 AS oldest_seconds FROM comparisons GROUP BY state`)
+}

@@ -1,0 +1,49 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/patchbench/patchbench/internal/model"
+)
+
+// AnnounceEvery is how often runners and servers say that they are alive.
+const AnnounceEvery = 10 * time.Second
+
+// AnnounceRunner records that a runner is alive.
+func (s *Store) AnnounceRunner(ctx context.Context, r model.Runner) error {
+	return change(ctx, s.pool, `
+		INSERT INTO runners (name, labels, hardware, go, problem) VALUES ($1, coalesce($2::text[], '{}'), $3, $4, $5)
+		ON CONFLICT (name) DO UPDATE SET labels = excluded.labels, hardware = $3, go = $4, problem = $5, seen_at = now()`,
+		r.Name, r.Labels, r.Hardware, r.Go, model.Printable(r.Problem))
+}
+
+// RemoveRunner takes a runner that shuts down off the list.
+func (s *Store) RemoveRunner(ctx context.Context, name string) error {
+	_, err := s.pool.Exec(ctx, `DELETE FROM runners WHERE name = $1`, name)
+	return err
+}
+
+// Runners lists the runners by name. It names a runner's job only if that is in one of the visible projects.
+func (s *Store) Runners(ctx context.Context, visible []model.Project) ([]model.Runner, error) {
+	return records[model.Runner](ctx, s.pool, `
+		SELECT name, labels, hardware, go, problem, seen_at, seen_at > now() - $2::interval AS online,
+			job.id IS NOT NULL AS busy, CASE WHEN job.project_id = ANY($1) THEN job.id ELSE 0 END AS comparison
+		FROM runners LEFT JOIN LATERAL (
+			SELECT id, project_id FROM comparisons WHERE finished_at IS NULL AND state = 'running' AND runner = name
+			ORDER BY started_at DESC LIMIT 1) job ON true
+		ORDER BY name`, projectIDs(visible), 3*AnnounceEvery)
+}
+
+// AnnounceServer records where runners can reach a server.
+func (s *Store) AnnounceServer(ctx context.Context, url string) error {
+	return change(ctx, s.pool, `INSERT INTO servers (url) VALUES ($1) ON CONFLICT (url) DO UPDATE SET seen_at = now()`, url)
+}
+
+// Servers lists the addresses of the servers that are alive, the last heard from first.
+func (s *Store) Servers(ctx context.Context) ([]string, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT url FROM servers WHERE seen_at > now() - $1::interval ORDER BY seen_at DESC`, 3*AnnounceEvery)
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}

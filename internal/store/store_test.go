@@ -1,0 +1,200 @@
+package store_test
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/patchbench/patchbench/internal/model"
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/store"
+	"github.com/patchbench/patchbench/internal/testbed"
+	"github.com/patchbench/patchbench/internal/verdict"
+)
+
+var postgres testbed.Postgres
+
+func TestMain(m *testing.M) { os.Exit(postgres.Run(m.Run)) }
+
+// A fixture holds comparison 1, queued, and a second connection under the runners' role.
+type fixture struct {
+	t              *testing.T
+	server, runner *store.Store
+	url, runnerURL string
+	project        model.Project
+}
+
+const id = 1
+
+func newFixture(t *testing.T) fixture {
+	t.Parallel()
+	f := fixture{t: t}
+	f.server, f.url = postgres.NewStore(t)
+	admin, err := f.server.BuiltInAdmin(t.Context())
+	testbed.Check(t, err)
+	f.project, err = f.server.CreateProject(t.Context(), model.Project{Name: "tiny", Repo: "/tiny", Visibility: model.Private})
+	testbed.Check(t, err)
+	_, err = f.server.Enqueue(t.Context(), store.Submission{
+		Change: model.Change{BaseCommit: "base", PatchName: "a.patch"}, Project: f.project, SubmitterID: admin.ID, Content: []byte("patch"), MaxQueued: 1,
+	})
+	testbed.Check(t, err)
+	// Roles belong to the cluster, which other tests share.
+	f.runnerURL, err = f.server.CreateRunnerRole(t.Context(), testbed.Query[string](t, f.url, `SELECT current_database()::text`), `pass'word`)
+	testbed.Check(t, err)
+	f.runner = testbed.OpenStore(t, f.runnerURL)
+	return f
+}
+
+func (f fixture) exec(sql string) { testbed.Check(f.t, testbed.Exec(f.t, f.url, sql)) }
+
+func (f fixture) job() int64 {
+	return testbed.Query[int64](f.t, f.url, `SELECT job_id FROM comparisons`)
+}
+
+func (f fixture) claim(lease time.Duration) store.Attempt {
+	f.t.Helper()
+	attempt, err := f.runner.Claim(f.t.Context(), id, f.job(), "bench-1", lease)
+	testbed.Check(f.t, err)
+	return attempt
+}
+
+func (f fixture) rescue() (requeued bool) {
+	ids, err := f.server.Rescue(f.t.Context())
+	testbed.Check(f.t, err)
+	return slices.Contains(ids, id)
+}
+
+func (f fixture) comparison() model.Comparison {
+	c, err := f.server.Comparison(f.t.Context(), id)
+	testbed.Check(f.t, err)
+	return c
+}
+
+func newReport(vote verdict.Vote) *report.Report {
+	return &report.Report{
+		Vote: vote, Checks: []report.Check{{Subsystem: report.Unit, Log: "a log"}},
+		Benchmarks: []report.Row{{Name: "Sum", Samples: report.Samples{Base: []float64{3, 1, 2}}}},
+	}
+}
+
+func TestAnOlderAttemptCannotWrite(t *testing.T) {
+	f := newFixture(t)
+	firstJob, old := f.job(), f.claim(0)
+	testbed.Eventually(t, "the rescue", f.rescue)
+	_, claimErr := f.runner.Claim(t.Context(), id, firstJob, "bench-2", time.Hour)
+	current := f.claim(time.Hour)
+	for write, err := range map[string]error{
+		"claim":     claimErr,
+		"heartbeat": f.runner.Heartbeat(t.Context(), old, time.Hour, nil),
+		"finish":    f.runner.Finish(t.Context(), old, newReport(verdict.Fail)),
+		"fail":      f.runner.Fail(t.Context(), old, "late"),
+		"reject":    f.runner.Reject(t.Context(), old, "late"),
+		"release":   f.runner.Release(t.Context(), old),
+	} {
+		if !errors.Is(err, store.ErrLeaseLost) {
+			t.Errorf("%s by the older attempt: %v", write, err)
+		}
+	}
+	testbed.Check(t, f.runner.Finish(t.Context(), current, newReport(verdict.Pass)))
+	if err := f.runner.Finish(t.Context(), current, newReport(verdict.Fail)); !errors.Is(err, store.ErrLeaseLost) {
+		t.Errorf("a second report: %v", err)
+	}
+	if c := f.comparison(); c.Vote != verdict.Pass || c.Attempt != 2 || c.Message != "" {
+		t.Errorf("got %+v", c)
+	}
+}
+
+func TestAComparisonThatKeepsFailingIsGivenUp(t *testing.T) {
+	f := newFixture(t)
+	for range 2 * store.MaxFailures {
+		testbed.Check(t, f.runner.Release(t.Context(), f.claim(time.Hour)))
+		f.rescue()
+	}
+	for range store.MaxFailures {
+		testbed.Check(t, f.runner.Fail(t.Context(), f.claim(time.Hour), "bad \x00\xff luck"))
+		f.rescue()
+	}
+	if c := f.comparison(); c.State != model.Failed || !strings.Contains(c.Message, "Given up after 3 attempts. Runner bench-1 failed: bad") {
+		t.Errorf("got %+v", c)
+	}
+}
+
+func TestRescueReplacesOnlyLostJobs(t *testing.T) {
+	f := newFixture(t)
+	for _, c := range []struct {
+		sql  string
+		lost bool
+	}{
+		{`SELECT`, false},
+		{`UPDATE river_job SET state = 'running', attempted_at = now() + interval '1 hour'`, false},
+		{`UPDATE river_job SET state = 'running', attempted_at = now() - interval '1 minute'`, true},
+		{`UPDATE river_job SET state = 'discarded', finalized_at = now()`, true},
+		{`DELETE FROM river_job`, true},
+		{`UPDATE projects SET runner_label = 'fast'`, true},
+		{`SELECT`, false},
+	} {
+		if f.exec(c.sql); f.rescue() != c.lost {
+			t.Errorf("after %s, the job counts as lost: %t", c.sql, !c.lost)
+		}
+	}
+	if queue := testbed.Query[string](t, f.url, `SELECT queue FROM river_job WHERE id = $1`, f.job()); queue != store.QueueFor("fast") {
+		t.Errorf("the job waits in %s", queue)
+	}
+}
+
+func TestWhatTheRunnerRoleCannotDo(t *testing.T) {
+	f := newFixture(t)
+	for _, sql := range []string{
+		`SELECT FROM users`, `SELECT FROM tokens`, `SELECT FROM invitations`, `SELECT FROM memberships`, `SELECT FROM reports`, `SELECT FROM artifacts`,
+		`SELECT credential FROM projects`, `SELECT repo FROM projects`, `UPDATE projects SET private_modules = '*'`,
+		`UPDATE comparisons SET trusted = true`, `UPDATE comparisons SET base_commit = ''`, `DELETE FROM comparisons`,
+		`UPDATE changes SET content = ''`, `DELETE FROM reports`, `INSERT INTO servers (url) VALUES ('')`, `INSERT INTO runner_roles VALUES ('')`,
+	} {
+		if err := testbed.Exec(t, f.runnerURL, sql); err == nil || !strings.Contains(err.Error(), "permission denied") {
+			t.Errorf("%s: %v", sql, err)
+		}
+	}
+	if _, err := f.server.CreateRunnerRole(t.Context(), "patchbench", "password"); err == nil {
+		t.Error("the superuser was made a runner role")
+	}
+}
+
+func TestExpiryKeepsReportsAndSamples(t *testing.T) {
+	f := newFixture(t)
+	testbed.Check(t, f.runner.Finish(t.Context(), f.claim(time.Hour), newReport(verdict.Pass)))
+	f.exec(`UPDATE artifacts SET created_at = now() - interval '2 hours'`)
+	for _, c := range []struct {
+		retention time.Duration
+		log       string
+	}{{0, "a log"}, {3 * time.Hour, "a log"}, {time.Hour, ""}} {
+		testbed.Check(t, f.server.Expire(t.Context(), c.retention))
+		r, err := f.server.Report(t.Context(), id)
+		testbed.Check(t, err)
+		if r.Checks[0].Log != c.log || !slices.Equal(r.Benchmarks[0].Samples.Base, []float64{3, 1, 2}) {
+			t.Errorf("with a retention of %s, got %+v", c.retention, r)
+		}
+	}
+}
+
+func TestServersMigrateAtOnce(t *testing.T) {
+	t.Parallel()
+	url := postgres.NewDatabase(t)
+	var group sync.WaitGroup
+	for range 3 {
+		s := testbed.OpenStore(t, url)
+		group.Go(func() {
+			if err := s.Migrate(t.Context()); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	group.Wait()
+	testbed.Check(t, testbed.Exec(t, url, `INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)`))
+	if err := testbed.OpenStore(t, url).Migrate(t.Context()); err == nil || !strings.Contains(err.Error(), "newer patchbench") {
+		t.Errorf("migrating a newer database: %v", err)
+	}
+}
