@@ -1,0 +1,122 @@
+package server
+
+import (
+	"log/slog"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+	"golang.org/x/time/rate"
+
+	"github.com/patchbench/patchbench/internal/model"
+)
+
+const contentPolicy = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+const (
+	maxBody   = 1 << 20
+	maxUpload = model.MaxPackSize + maxBody
+)
+
+func (s *Server) useMiddleware() {
+	s.echo.IPExtractor = echo.ExtractIPDirect()
+	if s.config.BehindProxy {
+		s.echo.IPExtractor = echo.ExtractIPFromXFFHeader()
+	}
+	s.echo.Pre(answerHead)
+	s.echo.Use(s.observe, middleware.RecoverWithConfig(middleware.RecoverConfig{DisableErrorHandler: true, LogErrorFunc: s.logPanic}),
+		secureHeaders, s.limitRate(), refuseCrossSite(), s.limitBody, s.authorize)
+}
+
+// answerHead routes HEAD as GET. It changes a copy, so that net/http still leaves the body out.
+func answerHead(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if c.Request().Method == http.MethodHead {
+			get := c.Request().Clone(c.Request().Context())
+			get.Method = http.MethodGet
+			c.SetRequest(get)
+		}
+		return next(c)
+	}
+}
+
+// observe logs and counts a request by its route, never its path: some paths hold tokens.
+func (s *Server) observe(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		started := time.Now()
+		if err := next(c); err != nil {
+			c.Error(err)
+		}
+		method, status, elapsed := c.Request().Method, c.Response().Status, time.Since(started)
+		route := method + " " + c.Path()
+		if _, known := s.rules[route]; !known {
+			route = "unknown"
+		}
+		s.metrics.requests.WithLabelValues(route, strconv.Itoa(status)).Observe(elapsed.Seconds())
+		level := slog.LevelInfo
+		if method == http.MethodGet && status < 500 || strings.HasPrefix(c.Path(), jobsPrefix) {
+			level = slog.LevelDebug
+		}
+		s.log.Log(c.Request().Context(), level, "request", "route", route, "status", status,
+			"seconds", elapsed.Seconds(), "user", visitOf(c.Request().Context()).caller.Name, "address", c.RealIP())
+		return nil
+	}
+}
+
+func (s *Server) logPanic(c echo.Context, err error, stack []byte) error {
+	s.log.Error("panic", "route", c.Path(), "error", err, "stack", string(stack))
+	return err
+}
+
+func secureHeaders(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		header := c.Response().Header()
+		header.Set("Content-Security-Policy", contentPolicy)
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("Cache-Control", "no-store")
+		return next(c)
+	}
+}
+
+func (s *Server) limitRate() echo.MiddlewareFunc {
+	perSecond := s.config.RequestsPerSecond
+	return middleware.RateLimiterWithConfig(middleware.RateLimiterConfig{
+		// A runner asks for every module of a project at once.
+		Skipper: func(c echo.Context) bool { return strings.HasPrefix(c.Path(), jobsPrefix) },
+		Store:   middleware.NewRateLimiterMemoryStoreWithConfig(middleware.RateLimiterMemoryStoreConfig{Rate: rate.Limit(perSecond), Burst: 10 * perSecond}),
+		DenyHandler: func(c echo.Context, _ string, _ error) error {
+			c.Response().Header().Set("Retry-After", "1")
+			return model.Refuse(model.ErrTooMany, "over the limit of %d requests a second from one address", perSecond)
+		},
+	})
+}
+
+func refuseCrossSite() echo.MiddlewareFunc {
+	protection := http.NewCrossOriginProtection()
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			if protection.Check(c.Request()) != nil {
+				return model.Refuse(model.ErrForbidden, "this request came from another site, so it was refused")
+			}
+			return next(c)
+		}
+	}
+}
+
+func (s *Server) limitBody(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		r, limit := c.Request(), int64(maxBody)
+		if s.ruleFor(c).upload {
+			limit = maxUpload
+		}
+		if r.ContentLength > limit {
+			return &http.MaxBytesError{Limit: limit}
+		}
+		r.Body = http.MaxBytesReader(c.Response().Writer, r.Body, limit)
+		return next(c)
+	}
+}

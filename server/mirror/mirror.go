@@ -1,0 +1,161 @@
+// Package mirror keeps the server's copies of the projects' repositories.
+//
+// A mirror is a cache. A submission pins its commits in it, and also yields a
+// pack for the database, from which [Mirror.Restore] brings them back on
+// another server or after the mirror was deleted. Only this package hands a
+// project's credential to git.
+package mirror
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/patchbench/patchbench/internal/git"
+	"github.com/patchbench/patchbench/internal/model"
+)
+
+const updateTimeout = 20 * time.Minute
+
+var commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
+
+// A Mirror is the local copy of one project's repository.
+type Mirror struct {
+	project    model.Project
+	credential string
+	dir        string
+	repo       git.Repo
+}
+
+// New describes the project's mirror below root. The credential is "user:password", a token, or empty.
+func New(root string, project model.Project, credential string) *Mirror {
+	address := sha256.Sum256([]byte(project.Name + "\x00" + project.Repo))
+	dir := filepath.Join(root, fmt.Sprintf("%s-%x", project.Name, address[:4]))
+	return &Mirror{project, credential, dir, git.Bare(filepath.Join(dir, "git"))}
+}
+
+// upstreamEnv lets git offer the credential to the repository's host and to no other.
+func (m *Mirror) upstreamEnv() []string {
+	settings := []string{"gc.autoDetach", "false", "maintenance.autoDetach", "false", "http.lowSpeedLimit", "1", "http.lowSpeedTime", "60"}
+	u, err := url.Parse(m.project.Repo)
+	if m.credential == "" || err != nil {
+		return git.ConfigEnv(settings...)
+	}
+	user, password, found := strings.Cut(m.credential, ":")
+	if !found {
+		user, password = "x-access-token", m.credential
+	}
+	helper := "credential." + u.Scheme + "://" + u.Host + ".helper"
+	settings = append(settings,
+		"credential.helper", "", // so that none of the host's helpers stores it
+		helper, `!f() { printf 'username=%s\npassword=%s\n' "$UPSTREAM_USER" "$UPSTREAM_PASSWORD"; }; f`)
+	return append(git.ConfigEnv(settings...), "UPSTREAM_USER="+user, "UPSTREAM_PASSWORD="+password)
+}
+
+// upstream runs a git command that talks to the project's repository.
+func (m *Mirror) upstream(ctx context.Context, args ...string) (string, error) {
+	out, err := m.repo.WithEnv(m.upstreamEnv()...).Run(ctx, args...)
+	if err != nil {
+		// Contributors read this, and the address is for administrators.
+		cause := strings.NewReplacer(m.project.Repo, "REPOSITORY", m.dir, "MIRROR").Replace(err.Error())
+		return "", model.Refuse(model.ErrUnavailable, "cannot fetch the repository of project %s: %s", m.project.Name, cause)
+	}
+	return out, nil
+}
+
+func (m *Mirror) fetch(ctx context.Context, refspecs ...string) error {
+	_, err := m.upstream(ctx, append([]string{"fetch", "--quiet", "--prune", "--no-tags", "--update-shallow", "--", m.project.Repo}, refspecs...)...)
+	return err
+}
+
+// exclusively runs f while nothing else changes the mirror's refs.
+func (m *Mirror) exclusively(ctx context.Context, f func() error) error {
+	if err := os.MkdirAll(m.dir, 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Join(m.dir, "lock"))
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return err
+	}
+	defer func() { _ = lock.Close() }()
+	return f()
+}
+
+// Update fetches the repository's branches and tags, and learns its default branch.
+func (m *Mirror) Update(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, updateTimeout)
+	defer cancel()
+	return m.exclusively(ctx, func() error {
+		if err := m.repo.Init(ctx); err != nil {
+			return err
+		}
+		if err := m.fetch(ctx, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"); err != nil {
+			return err
+		}
+		head, err := m.upstream(ctx, "ls-remote", "--symref", "--", m.project.Repo, "HEAD")
+		if fields := strings.Fields(head); len(fields) > 2 && fields[0] == "ref:" && fields[2] == "HEAD" {
+			_, err = m.repo.Run(ctx, "symbolic-ref", "HEAD", fields[1])
+		}
+		return err
+	})
+}
+
+// Branches lists the names of the branches and tags.
+func (m *Mirror) Branches(ctx context.Context) ([]string, error) {
+	out, err := m.repo.Run(ctx, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads", "refs/tags")
+	return strings.Fields(out), err
+}
+
+// Known returns those of the commits that the mirror has.
+func (m *Mirror) Known(ctx context.Context, commits []string) ([]string, error) {
+	for _, commit := range commits {
+		if !commitID.MatchString(commit) {
+			return nil, model.Refuse(model.ErrInvalid, "%.50q is not a full commit id", commit)
+		}
+	}
+	out, err := m.repo.Pipe(ctx, []byte(strings.Join(commits, "\n")), 1<<20, "cat-file", "--batch-check=%(objectname) %(objecttype)")
+	known := []string{}
+	for line := range strings.Lines(string(out)) {
+		if commit, ok := strings.CutSuffix(line, " commit\n"); ok {
+			known = append(known, commit)
+		}
+	}
+	return known, err
+}
+
+// Restore makes sure that the mirror holds a change's commits. It calls pack only if it lacks the head.
+func (m *Mirror) Restore(ctx context.Context, change model.Change, pack func() ([]byte, error)) error {
+	if !m.repo.Has(ctx, change.BaseCommit) {
+		if err := m.Update(ctx); err != nil {
+			return err
+		}
+		if _, err := m.resolve(ctx, change.BaseCommit); err != nil {
+			return err
+		}
+	}
+	if change.HeadCommit != "" && !m.repo.Has(ctx, change.HeadCommit) {
+		content, err := pack()
+		if err != nil {
+			return err
+		}
+		if _, err := m.repo.Pipe(ctx, content, 1<<10, "index-pack", "--stdin"); err != nil {
+			return err
+		}
+	}
+	return m.exclusively(ctx, func() error {
+		for _, commit := range change.Commits() {
+			if _, err := m.repo.Run(ctx, "update-ref", git.PinnedRef(commit), commit); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,197 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/patchbench/patchbench/internal/git"
+	"github.com/patchbench/patchbench/internal/model"
+	"github.com/patchbench/patchbench/internal/patch"
+)
+
+const (
+	// maxChangedSize bounds the files that a head adds or changes, as checked out.
+	maxChangedSize = 512 << 20
+	receiveTimeout = 2 * time.Minute
+)
+
+// Pin resolves a proposal's refs in the mirror as it stands, and keeps their
+// commits. For a head, the change's title is its subject and the result includes its pack.
+func (m *Mirror) Pin(ctx context.Context, p model.Proposal) (change model.Change, pack []byte, err error) {
+	change = model.Change{BaseRef: p.Base, HeadRef: p.Head, Fork: p.Fork}
+	if change.BaseRef == "" {
+		if change.BaseRef, err = m.repo.DefaultBranch(ctx); err != nil {
+			return change, nil, model.Refuse(model.ErrInvalid, "project %s has no default branch: %v", m.project.Name, err)
+		}
+	}
+	if change.BaseCommit, err = m.resolve(ctx, change.BaseRef); err != nil {
+		return change, nil, err
+	}
+	if p.Head != "" {
+		if pack, err = m.takeHead(ctx, p, &change); err != nil {
+			return change, nil, err
+		}
+	}
+	return change, pack, m.Restore(ctx, change, func() ([]byte, error) { return pack, nil })
+}
+
+// resolve finds a commit in the mirror. A full ref such as refs/pull/1/head, or
+// a commit on no branch, is asked of the project's repository.
+func (m *Mirror) resolve(ctx context.Context, ref string) (string, error) {
+	unknown := model.Refuse(model.ErrInvalid, "project %s has no branch, tag or commit %q", m.project.Name, ref)
+	if strings.ContainsAny(ref, ":*{ ") || strings.HasPrefix(ref, "-") || strings.HasPrefix(ref, "^") {
+		return "", unknown
+	}
+	// What a failed fetch means is settled by looking for the ref afterwards.
+	switch {
+	case strings.HasPrefix(ref, "refs/"):
+		_ = m.exclusively(ctx, func() error { return m.fetch(ctx, "+"+ref+":"+ref) })
+	case commitID.MatchString(ref) && !m.repo.Has(ctx, ref):
+		_ = m.exclusively(ctx, func() error { return m.fetch(ctx, ref) })
+	}
+	commit, err := m.repo.Resolve(ctx, ref)
+	if err != nil || !commitID.MatchString(commit) {
+		return "", unknown
+	}
+	return commit, nil
+}
+
+// takeHead examines the head in a scratch repository, so that what is refused never enters the mirror.
+func (m *Mirror) takeHead(ctx context.Context, p model.Proposal, change *model.Change) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, receiveTimeout)
+	defer cancel()
+	scratch, err := m.newScratch(ctx)
+	defer func() { _ = os.RemoveAll(scratch.Dir) }() // a failure may have left part of it
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case p.Pack != nil:
+		change.HeadCommit, err = receivePack(ctx, scratch, p)
+	case p.Fork != "":
+		change.HeadCommit, err = m.fetchFork(ctx, scratch, p)
+	default:
+		change.HeadCommit, err = m.resolve(ctx, p.Head)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if change.BaseCommit, err = scratch.MergeBase(ctx, change.BaseCommit, change.HeadCommit); err != nil {
+		return nil, model.Refuse(model.ErrInvalid, "%s and %s have no commit in common", p.Head, change.BaseRef)
+	}
+	if err := checkSize(ctx, scratch, *change); err != nil {
+		return nil, err
+	}
+	if change.Title, err = scratch.Run(ctx, "log", "-1", "--format=%<(300,trunc)%s", change.HeadCommit); err != nil {
+		return nil, err
+	}
+	pack, err := scratch.Pack(ctx, change.HeadCommit, []string{change.BaseCommit}, model.MaxPackSize)
+	if errors.Is(err, git.ErrOutputTooLarge) {
+		return nil, model.ErrPackTooLarge
+	}
+	return pack, err
+}
+
+// newScratch makes an empty repository that can read the mirror's objects.
+func (m *Mirror) newScratch(ctx context.Context) (git.Repo, error) {
+	dir, err := os.MkdirTemp(m.dir, "incoming-")
+	scratch := git.Bare(dir)
+	if err == nil {
+		err = scratch.Init(ctx)
+	}
+	if err != nil {
+		return scratch, err
+	}
+	if shallow, err := os.ReadFile(filepath.Join(m.repo.Dir, "shallow")); err == nil {
+		if err := os.WriteFile(filepath.Join(dir, "shallow"), shallow, 0o600); err != nil {
+			return scratch, err
+		}
+	}
+	return scratch, os.WriteFile(filepath.Join(dir, "objects", "info", "alternates"), []byte("../../git/objects\n"), 0o600)
+}
+
+func receivePack(ctx context.Context, scratch git.Repo, p model.Proposal) (string, error) {
+	if len(p.Pack) > model.MaxPackSize {
+		return "", model.ErrPackTooLarge
+	}
+	if _, err := scratch.Pipe(ctx, p.Pack, 1<<10, "index-pack", "--stdin", "--strict"); err != nil {
+		return "", model.Refuse(model.ErrInvalid, "cannot take the pack: %v", err)
+	}
+	if !commitID.MatchString(p.Commit) || !scratch.Has(ctx, p.Commit) {
+		return "", model.Refuse(model.ErrInvalid, "the pack holds no commit %.50q", p.Commit)
+	}
+	return p.Commit, nil
+}
+
+// fetchFork reads a fork as a stranger would: with a credential, a contributor
+// could have the server copy a repository that they cannot read themselves.
+func (m *Mirror) fetchFork(ctx context.Context, scratch git.Repo, p model.Proposal) (string, error) {
+	if err := m.project.ValidateFork(p.Fork); err != nil {
+		return "", err
+	}
+	if _, err := scratch.Run(ctx, "check-ref-format", "refs/heads/"+p.Head); err != nil {
+		return "", model.Refuse(model.ErrInvalid, "%q is not the name of a branch", p.Head)
+	}
+	anonymous := scratch.WithEnv("GIT_ALLOW_PROTOCOL=https:http", "HOME="+scratch.Dir, "XDG_CONFIG_HOME=", "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_ASKPASS=", "SSH_ASKPASS=")
+	anonymous = anonymous.WithConfig("credential.helper", "", "http.followRedirects", "false",
+		"fetch.fsckObjects", "true", "fetch.unpackLimit", "1", "maintenance.auto", "false", "http.lowSpeedLimit", "1", "http.lowSpeedTime", "30")
+
+	fetching, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	go stopWhenOversized(fetching, stop, scratch.Dir)
+	fetch := anonymous.Command(fetching, "fetch", "--quiet", "--no-tags", "--", p.Fork, "+"+p.Head+":refs/incoming")
+	fetch.WaitDelay = time.Second
+	if out, err := fetch.CombinedOutput(); err != nil {
+		if cause := context.Cause(fetching); errors.Is(cause, model.ErrTooLarge) {
+			return "", cause
+		}
+		return "", model.Refuse(model.ErrInvalid, "cannot fetch %s from the fork (for a private fork, use `patchbench submit` in its checkout): %.500s", p.Head, strings.TrimSpace(string(out)))
+	}
+	return scratch.Resolve(ctx, "refs/incoming")
+}
+
+// stopWhenOversized stands in for the size limit that git fetch lacks.
+func stopWhenOversized(ctx context.Context, stop context.CancelCauseFunc, dir string) {
+	for tick := time.Tick(100 * time.Millisecond); ctx.Err() == nil; <-tick {
+		var size int64
+		_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+			if err == nil { // files come and go during a fetch
+				size += info.Size()
+			}
+			return nil
+		})
+		if size > 2*model.MaxPackSize {
+			stop(model.ErrPackTooLarge)
+		}
+	}
+}
+
+// checkSize refuses a head that is small as a pack and huge as files.
+func checkSize(ctx context.Context, repo git.Repo, change model.Change) error {
+	diff, err := repo.Pipe(ctx, nil, patch.MaxFiles<<10, "diff-tree", "-r", "--no-renames", change.BaseCommit, change.HeadCommit)
+	if errors.Is(err, git.ErrOutputTooLarge) || strings.Count(string(diff), "\n") > patch.MaxFiles {
+		return model.Refuse(model.ErrTooLarge, "the commits are over the limit of %d changed files", patch.MaxFiles)
+	} else if err != nil {
+		return err
+	}
+	var objects strings.Builder
+	for line := range strings.Lines(string(diff)) {
+		objects.WriteString(strings.Fields(line)[3] + "\n") // :old-mode new-mode old-id new-id status path
+	}
+	sizes, err := repo.Pipe(ctx, []byte(objects.String()), patch.MaxFiles<<10, "cat-file", "--batch-check=%(objectsize)")
+	total := 0
+	for line := range strings.Lines(string(sizes)) {
+		size, _ := strconv.Atoi(strings.TrimSpace(line)) // a deleted file or a submodule has none
+		total += size
+	}
+	if total > maxChangedSize {
+		return model.Refuse(model.ErrTooLarge, "the changed files are over the limit of %d MiB, unpacked", maxChangedSize>>20)
+	}
+	return err
+}

@@ -1,0 +1,153 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/patchbench/patchbench/internal/model"
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/testbed"
+)
+
+func TestReportLogsAndDownloads(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	c := f.submitAs(f.admin, docsPatch("a.patch"))
+	get := func(path string) response { return f.send("GET", c.Path()+path, f.admin.Token, "") }
+	get("").want(t, 200, "No runner")
+	get("/files/base.txt").want(t, 404, "no file")
+	f.finish(c.ID)
+
+	if got := f.get(c.ID); got.Report.Vote != "-1" || got.Report.URL != c.URL || len(got.Report.Benchmarks[0].Samples.Base) != 8 {
+		t.Errorf("the API gives %+v", got.Report)
+	}
+	for path, text := range map[string]string{
+		"": "20.00%", "?view=classic": "delta", "/logs/bench": "first log " + markup + "\nsecond log",
+		"/files/base.txt": "BenchmarkSort", "/files/candidate.txt": "BenchmarkSort", "/files/report.json": `"vote":"-1"`,
+		"/files/report.md": c.URL + "/logs/bench", "/files/report.jira": "-1 overall", "/files/report.txt": "-1 overall",
+	} {
+		got := get(path).want(t, 200, text)
+		if strings.Contains(got.body, "<img src=x") && strings.Contains(got.header.Get("Content-Type"), "html") {
+			t.Errorf("%s passes markup through", path)
+		}
+	}
+	get("/logs/patch").want(t, 404, "no such log")
+	f.send("GET", "/metrics", f.admin.Token, "").want(t, 200, `patchbench_comparisons{state="done"} 1`)
+	f.send("GET", "/api/v1/openapi.json", "", "").want(t, 200, "/api/v1/projects/{name}/comparisons")
+}
+
+func TestRunningComparisonShowsProgressAndItsRunner(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	c := f.submitAs(f.admin, docsPatch("a.patch"))
+	progress := &report.Progress{Step: "measuring", Done: 1, Total: 4, Decided: []report.Row{{Name: "Early", Unit: "sec/op"}}}
+	testbed.Check(t, f.store.Heartbeat(t.Context(), f.claim(c.ID), time.Hour, progress))
+	testbed.Check(t, f.store.AnnounceRunner(t.Context(), model.Runner{Name: "bench-1", Hardware: "64 cores"}))
+	f.send("GET", c.Path(), f.admin.Token, "").want(t, 200, "Measuring: 1 of 4").want(t, 200, "Early")
+	f.send("GET", "/runners", f.admin.Token, "").want(t, 200, "64 cores").want(t, 200, c.Path())
+	if page := f.send("GET", "/runners", f.member("stranger", model.NoRole).Token, "").want(t, 200, "busy"); strings.Contains(page.body, c.Path()) {
+		t.Error("a stranger sees which comparison is running")
+	}
+}
+
+func TestListPages(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	first := f.submitAs(f.admin, docsPatch("KEY-1.patch"))
+	submission, err := f.prepare(t.Context(), f.project, docsPatch("later.patch"))
+	testbed.Check(t, err)
+	submission.SubmitterID = testbed.Query[int64](t, f.databaseURL, `SELECT id FROM users`)
+	for range pageSize {
+		_, err := f.store.Enqueue(t.Context(), submission)
+		testbed.Check(t, err)
+	}
+	older := fmt.Sprint("?before=", first.ID+1)
+	if page := f.send("GET", "/", f.admin.Token, "").want(t, 200, older); strings.Contains(page.body, "KEY-1") {
+		t.Error("the first page is too long")
+	}
+	for _, query := range []string{older, "?issue=KEY-1"} {
+		if page := f.send("GET", "/projects/tiny"+query, f.admin.Token, "").want(t, 200, "KEY-1.patch"); strings.Contains(page.body, "later.patch") {
+			t.Errorf("%s lists too much", query)
+		}
+	}
+}
+
+func newBrowser(t *testing.T) context.Context {
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true))
+	ctx, stop := context.WithTimeout(context.Background(), 3*time.Minute)
+	t.Cleanup(stop)
+	ctx, stop = chromedp.NewExecAllocator(ctx, options...)
+	t.Cleanup(stop)
+	ctx, stop = chromedp.NewContext(ctx)
+	t.Cleanup(stop)
+	return ctx
+}
+
+func TestContributorInABrowser(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	browser := newBrowser(t)
+	do := func(actions ...chromedp.Action[chromedp.Void]) {
+		t.Helper()
+		testbed.Check(t, chromedp.Do(browser, actions...))
+	}
+	click := func(id string) {
+		t.Helper()
+		_, err := chromedp.RunResponse(browser, chromedp.Click(chromedp.ID(id)))
+		testbed.Check(t, err)
+	}
+	wantText := func(selector, want string) string {
+		t.Helper()
+		got, err := chromedp.Run(browser, chromedp.Text(chromedp.CSS(selector)))
+		if err != nil || !strings.Contains(got, want) {
+			t.Fatalf("%s shows %q (%v), want %q", selector, got, err, want)
+		}
+		return got
+	}
+	upload := func(name, content string) {
+		t.Helper()
+		file := filepath.Join(t.TempDir(), name)
+		testbed.Check(t, os.WriteFile(file, []byte(content), 0o644))
+		do(chromedp.SetUploadFiles(chromedp.CSS("[name=patch]"), []string{file}))
+		click("submit")
+	}
+
+	link, _, err := f.AdminAccess(t.Context(), f.url)
+	testbed.Check(t, err)
+	do(chromedp.Navigate(link + "?next=/projects/tiny/settings"))
+	click("invite")
+	invitation := wantText("#invitation", "/invitations/")
+	_, err = chromedp.RunResponse(browser, chromedp.Click(chromedp.CSS(".account button")))
+	testbed.Check(t, err)
+	do(chromedp.Navigate(invitation), chromedp.SendKeys(chromedp.CSS("[name=name]"), "newcomer"))
+	click("accept")
+
+	click("new")
+	do(chromedp.SendKeys(chromedp.CSS("[name=title]"), markup))
+	upload("notes.txt", "This is no patch.")
+	wantText("[role=alert]", "notes.txt")
+	upload("KEY-7.001.patch", testbed.DocsPatch)
+	wantText("h1", markup)
+	click("cancel")
+	wantText("main", "Canceled by newcomer")
+	click("rerun")
+	f.finish(2)
+	wantText("#vote", "-1") // once the page has refreshed itself
+	wantText("#checks", markup)
+	wantText(".diff .worse", "+20.00%")
+
+	do(chromedp.Navigate(f.url+"/new"), chromedp.SendKeys(chromedp.CSS("[name=head]"), "main"))
+	click("submit")
+	wantText("#state", "Queued")
+	do(chromedp.Navigate(f.url+"/tokens"), chromedp.SendKeys(chromedp.CSS("[name=name]"), "laptop"))
+	click("create")
+	_, token, _ := strings.Cut(wantText("#token", "PATCHBENCH_TOKEN="), "PATCHBENCH_TOKEN=")
+	f.send("GET", "/api/v1/comparisons/2", token, "").want(t, 200, `"issue":"KEY-7"`)
+}
