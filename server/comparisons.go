@@ -48,7 +48,8 @@ func readFile(r *http.Request, field string) (content []byte, name string, err e
 }
 
 // SubmitTrusted queues a patch that is part of patchbench itself, as the
-// built-in administrator. It alone may run where there is no sandbox.
+// built-in administrator. It alone may run where there is no sandbox. If the
+// same patch has been submitted this way before, that comparison is returned.
 func (s *Server) SubmitTrusted(ctx context.Context, projectName string, p model.Proposal) (model.Comparison, error) {
 	project, err := s.store.Project(ctx, projectName)
 	if err != nil {
@@ -63,6 +64,9 @@ func (s *Server) SubmitTrusted(ctx context.Context, projectName string, p model.
 		return model.Comparison{}, err
 	}
 	submission.SubmitterID, submission.Trusted = admin.ID, true
+	if earlier, err := s.store.SameComparison(ctx, submission); !errors.Is(err, model.ErrNotFound) {
+		return earlier, err
+	}
 	return s.store.Enqueue(ctx, submission)
 }
 

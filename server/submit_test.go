@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -72,7 +74,7 @@ func (f *fixture) fetchAsRunner(c model.Comparison) git.Repo {
 	_, second := startServer(f.t, f.config)
 	repo := git.Bare(f.t.TempDir())
 	testbed.Check(f.t, repo.Init(f.t.Context()))
-	_, err := repo.Run(f.t.Context(), "fetch", second+jobsPrefix+f.claim(c.ID).Token+"/git", git.PinnedRef(c.HeadCommit))
+	_, err := repo.Run(f.t.Context(), "fetch", "--update-shallow", second+jobsPrefix+f.claim(c.ID).Token+"/git", git.PinnedRef(c.HeadCommit))
 	testbed.Check(f.t, err)
 	return repo
 }
@@ -96,6 +98,27 @@ func TestHeadIsPinnedAgainstItsMergeBase(t *testing.T) {
 	}
 	f.repo.Git("branch", "-D", "feature")
 	f.wantFile(got, "new.txt", "first")
+}
+
+func TestMirrorRecoversFromAKilledGit(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	refs, _ := filepath.Glob(filepath.Join(f.config.DataDir, "mirrors", "*", "git", "refs", "heads"))
+	testbed.Check(t, os.WriteFile(filepath.Join(refs[0], "main.lock"), nil, 0o600))
+	moved := f.repo.Commit("Move on", map[string]string{"later.txt": "later"})
+	if got := f.submitAs(f.admin, docsPatch("a.patch")); got.BaseCommit != moved {
+		t.Errorf("the base is %s, want %s", got.BaseCommit, moved)
+	}
+}
+
+func TestShallowRepository(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.repo.Commit("Move on", map[string]string{"later.txt": "later"})
+	shallow := f.repo.Clone("--depth=1", "--no-local")
+	shallow.Branch("feature", map[string]string{"new.txt": "shallow"})
+	f.configure(model.ProjectSettings{Repo: &shallow.Dir})
+	f.wantFile(f.submitAs(f.admin, model.Proposal{Head: "feature"}), "new.txt", "shallow")
 }
 
 func TestLocalCommitsAndWorkingTree(t *testing.T) {
@@ -226,6 +249,9 @@ func TestOnlyTheProgramItselfMarksTrusted(t *testing.T) {
 	testbed.Check(t, err)
 	if f.claim(1).Trusted || !f.claim(own.ID).Trusted {
 		t.Error("trust went to the wrong comparison")
+	}
+	if again, err := f.SubmitTrusted(t.Context(), "tiny", docsPatch("own.patch")); err != nil || again.ID != own.ID {
+		t.Errorf("submitting it again gives comparison %d (%v), want %d", again.ID, err, own.ID)
 	}
 }
 

@@ -3,9 +3,15 @@ package git
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
 )
 
 // Bare names a bare repository outright, so that git never takes a repository around it for this one.
@@ -18,6 +24,37 @@ func (r Repo) Init(ctx context.Context) error {
 	}
 	_, err := r.Run(ctx, "init", "--quiet", "--bare", "--template=")
 	return err
+}
+
+// Exclusively runs change, which must be fit to repeat, while no other caller changes the bare repository.
+// A git that was killed leaves lock files and partial packs. If change fails,
+// those are removed, and it runs again if a lock was in its way.
+func (r Repo) Exclusively(ctx context.Context, change func() error) error {
+	if err := os.MkdirAll(r.Dir, 0o700); err != nil {
+		return err
+	}
+	turn := flock.New(filepath.Join(r.Dir, "turn"))
+	if _, err := turn.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return err
+	}
+	defer func() { _ = turn.Close() }()
+	err := change()
+	if err != nil && r.removeLeftovers() {
+		return change()
+	}
+	return err
+}
+
+func (r Repo) removeLeftovers() (hadLock bool) {
+	// What cannot be read or removed shows in git's next error.
+	_ = filepath.WalkDir(r.Dir, func(path string, _ fs.DirEntry, _ error) error {
+		isLock := strings.HasSuffix(path, ".lock")
+		if isLock || strings.HasPrefix(path, filepath.Join(r.Dir, "objects", "pack", "tmp_")) {
+			hadLock = os.Remove(path) == nil && isLock || hadLock
+		}
+		return nil
+	})
+	return hadLock
 }
 
 // WithEnv returns the repository with more variables for git.

@@ -100,6 +100,16 @@ func (s *Store) Comparison(ctx context.Context, id int64) (model.Comparison, err
 	return c, orMissing(err, "there is no comparison %d", id)
 }
 
+// SameComparison returns the newest comparison of the same change that has a report or may still get one.
+func (s *Store) SameComparison(ctx context.Context, sub Submission) (model.Comparison, error) {
+	c, err := record[model.Comparison](ctx, s.pool, selectComparisons+`JOIN changes ON comparison_id = c.id
+		WHERE project_id = $1 AND issue = $2 AND base_commit = $3 AND head_commit = $4 AND patch_name = $5 AND trusted = $6
+			AND (head_commit <> '' OR content = $7) AND state NOT IN ('error', 'canceled')
+		ORDER BY c.id DESC LIMIT 1`,
+		sub.Project.ID, sub.Issue, sub.BaseCommit, sub.HeadCommit, sub.PatchName, sub.Trusted, sub.Content)
+	return c, orMissing(err, "this change has not been compared")
+}
+
 // A ComparisonFilter picks one page of comparisons.
 type ComparisonFilter struct {
 	Projects []model.Project

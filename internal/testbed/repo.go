@@ -65,9 +65,9 @@ func emptyDir(t T) Repo {
 }
 
 // Clone makes another checkout of the repository.
-func (r Repo) Clone() Repo {
+func (r Repo) Clone(flags ...string) Repo {
 	clone := emptyDir(r.t)
-	clone.Git("clone", "--quiet", r.Dir, ".")
+	clone.Git(append([]string{"clone", "--quiet", r.Dir, "."}, flags...)...)
 	return clone
 }
 

@@ -11,13 +11,10 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/patchbench/patchbench/internal/git"
 	"github.com/patchbench/patchbench/internal/model"
@@ -76,24 +73,11 @@ func (m *Mirror) fetch(ctx context.Context, refspecs ...string) error {
 	return err
 }
 
-// exclusively runs f while nothing else changes the mirror's refs.
-func (m *Mirror) exclusively(ctx context.Context, f func() error) error {
-	if err := os.MkdirAll(m.dir, 0o700); err != nil {
-		return err
-	}
-	lock := flock.New(filepath.Join(m.dir, "lock"))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return err
-	}
-	defer func() { _ = lock.Close() }()
-	return f()
-}
-
 // Update fetches the repository's branches and tags, and learns its default branch.
 func (m *Mirror) Update(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, updateTimeout)
 	defer cancel()
-	return m.exclusively(ctx, func() error {
+	return m.repo.Exclusively(ctx, func() error {
 		if err := m.repo.Init(ctx); err != nil {
 			return err
 		}
@@ -141,16 +125,16 @@ func (m *Mirror) Restore(ctx context.Context, change model.Change, pack func() (
 			return err
 		}
 	}
-	if change.HeadCommit != "" && !m.repo.Has(ctx, change.HeadCommit) {
-		content, err := pack()
-		if err != nil {
-			return err
+	return m.repo.Exclusively(ctx, func() error {
+		if change.HeadCommit != "" && !m.repo.Has(ctx, change.HeadCommit) {
+			content, err := pack()
+			if err != nil {
+				return err
+			}
+			if _, err := m.repo.Pipe(ctx, content, 1<<10, "index-pack", "--stdin"); err != nil {
+				return err
+			}
 		}
-		if _, err := m.repo.Pipe(ctx, content, 1<<10, "index-pack", "--stdin"); err != nil {
-			return err
-		}
-	}
-	return m.exclusively(ctx, func() error {
 		for _, commit := range change.Commits() {
 			if _, err := m.repo.Run(ctx, "update-ref", git.PinnedRef(commit), commit); err != nil {
 				return err

@@ -51,9 +51,9 @@ func (m *Mirror) resolve(ctx context.Context, ref string) (string, error) {
 	// What a failed fetch means is settled by looking for the ref afterwards.
 	switch {
 	case strings.HasPrefix(ref, "refs/"):
-		_ = m.exclusively(ctx, func() error { return m.fetch(ctx, "+"+ref+":"+ref) })
+		_ = m.repo.Exclusively(ctx, func() error { return m.fetch(ctx, "+"+ref+":"+ref) })
 	case commitID.MatchString(ref) && !m.repo.Has(ctx, ref):
-		_ = m.exclusively(ctx, func() error { return m.fetch(ctx, ref) })
+		_ = m.repo.Exclusively(ctx, func() error { return m.fetch(ctx, ref) })
 	}
 	commit, err := m.repo.Resolve(ctx, ref)
 	if err != nil || !commitID.MatchString(commit) {
@@ -100,6 +100,12 @@ func (m *Mirror) takeHead(ctx context.Context, p model.Proposal, change *model.C
 
 // newScratch makes an empty repository that can read the mirror's objects.
 func (m *Mirror) newScratch(ctx context.Context) (git.Repo, error) {
+	entries, _ := os.ReadDir(m.dir) // only to remove what a killed server left
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), "incoming-") && time.Since(info.ModTime()) > 2*receiveTimeout {
+			_ = os.RemoveAll(filepath.Join(m.dir, entry.Name()))
+		}
+	}
 	dir, err := os.MkdirTemp(m.dir, "incoming-")
 	scratch := git.Bare(dir)
 	if err == nil {

@@ -58,7 +58,7 @@ func (m *Mirror) ServeModule(w http.ResponseWriter, r *http.Request, request str
 		return err
 	}
 	// The go.mod keeps go from taking a module around the data directory for its own.
-	if err := m.exclusively(r.Context(), func() error {
+	if err := m.repo.Exclusively(r.Context(), func() error {
 		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
 			return nil
 		}
