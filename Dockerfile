@@ -1,0 +1,17 @@
+FROM golang:1.26-trixie AS build
+WORKDIR /src
+COPY . .
+RUN CGO_ENABLED=0 go build -trimpath -o /patchbench ./cmd/patchbench
+
+# Runners build submitted code and the server fetches private modules, so the image keeps Go and git.
+FROM golang:1.26-trixie
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends bubblewrap postgresql-client \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --create-home --uid 10001 patchbench \
+    && install -d -o patchbench -g patchbench -m 0700 /data /scratch
+COPY --from=build /patchbench /usr/local/bin/patchbench
+USER patchbench
+ENV PATCHBENCH_DATA=/data
+ENTRYPOINT ["patchbench"]
+CMD ["serve"]
