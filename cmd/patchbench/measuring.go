@@ -1,4 +1,7 @@
 package main
 
 // measuringCommands need no service to be running.
-type measuringCommands struct{}
+type measuringCommands struct {
+	Compare compareCommand `cmd:"" help:"Compare a patch, a branch or the working tree with a base."`
+	Diff    diffCommand    `cmd:"" help:"Compare two files of results that were measured elsewhere."`
+}

@@ -7,6 +7,7 @@
 package report
 
 import (
+	"fmt"
 	"math"
 	"strings"
 	"time"
@@ -43,14 +44,18 @@ type Revision struct {
 
 // String gives the name and the short commit, without repeating either.
 func (r Revision) String() string {
-	short := r.Commit[:min(len(r.Commit), 12)]
-	switch {
-	case short == "":
-		return r.Name
-	case strings.HasPrefix(r.Commit, r.Name):
-		return short
+	if name := r.ShortName(); !strings.HasPrefix(r.Commit, name) && r.Commit != "" {
+		return fmt.Sprintf("%s / %.12s", name, r.Commit)
 	}
-	return r.Name + " / " + short
+	return r.ShortName()
+}
+
+// ShortName is the name, or the short commit if the name is only that.
+func (r Revision) ShortName() string {
+	if strings.HasPrefix(r.Commit, r.Name) {
+		return fmt.Sprintf("%.12s", r.Commit)
+	}
+	return r.Name
 }
 
 // Machine says where the samples were taken.

@@ -20,6 +20,9 @@ var flooredUnits = map[string]float64{UnitBytes: 8, UnitAllocs: 1}
 // IsMemory reports whether a unit counts bytes or allocations.
 func IsMemory(unit string) bool { return flooredUnits[unit] > 0 }
 
+// SmallestStep is the least difference in bytes or allocations that counts.
+func SmallestStep(unit string) float64 { return flooredUnits[unit] }
+
 // difference is the evidence on candidate - base.
 type difference struct {
 	estimate
@@ -43,7 +46,7 @@ func (r Rule) judgeDifference(d difference, at levels, better Direction) Judgeme
 		j.Verdict = Unrated
 	case math.IsNaN(d.stderr):
 		j.Verdict = Unsure
-	case d.flickers():
+	case d.flickers(), d.mostlyEqual():
 		j.Verdict = Same
 	case (low > 0 || high < 0) && math.Abs(d.center) >= needed && d.nearlyAlways(needed/2):
 		j.Verdict = better.of(d.center)
@@ -61,6 +64,18 @@ func (d difference) flickers() bool {
 	baseLow, baseHigh := slices.Min(d.base), slices.Max(d.base)
 	low, high := slices.Min(d.candidate), slices.Max(d.candidate)
 	return low <= baseHigh && baseLow <= high && max(baseHigh, high)-min(baseLow, low) <= d.step
+}
+
+// mostlyEqual reports whether most observations show no step at all. The rest
+// are then the runtime's stray allocations, however large.
+func (d difference) mostlyEqual() bool {
+	equal := 0
+	for _, v := range d.each {
+		if math.Abs(v) < d.step {
+			equal++
+		}
+	}
+	return equal*2 > len(d.each)
 }
 
 // nearlyAlways reports whether nine in ten observations lie at least this far towards the center.

@@ -1,0 +1,157 @@
+// Package unpaired makes a report from two sets of results that were measured elsewhere.
+package unpaired
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/patchbench/patchbench/internal/benchout"
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
+)
+
+// File is one side's results.
+type File struct {
+	Name string
+	*benchout.Output
+}
+
+// Compare judges the second file against the first.
+func Compare(files [2]File, threshold float64) *report.Report {
+	old, current := files[report.BaseSide], files[report.CandidateSide]
+	r := &report.Report{
+		Threshold: threshold, Base: report.Revision{Name: old.Name}, Candidate: report.Revision{Name: current.Name},
+		Machine: report.Machine{OS: old.OS, Arch: old.Arch, CPU: old.CPU},
+		Notes:   []string{"The samples are unpaired: whatever else changed on the machine between the two files counts as the patch's doing."},
+	}
+	mismatch := mismatchOf(files)
+	r.Benchmarks = gather(files)
+	judge(r.Benchmarks, old.Output, threshold)
+
+	outcome := report.BenchOutcome{WhyNothing: "the files have no benchmark in common"}
+	var removed []string
+	for i := range r.Benchmarks {
+		row := &r.Benchmarks[i]
+		if row.Verdict == verdict.Removed && row.Unit == verdict.UnitTime {
+			removed = append(removed, row.Label())
+		}
+		if mismatch != "" && row.Method == report.Unpaired {
+			row.Verdict, outcome.WhyNothing = verdict.Unrated, mismatch+", so the changes are shown without a vote"
+		}
+	}
+	if len(removed) > 0 {
+		outcome.Warnings = append(outcome.Warnings, "Only "+old.Name+" has "+report.List(removed)+".")
+	}
+	if slices.ContainsFunc(r.Benchmarks, func(row report.Row) bool { return row.Reason == tooFew }) {
+		outcome.Warnings = append(outcome.Warnings, "Some benchmarks have too few samples for a verdict; use go test -count=10.")
+	}
+	for _, file := range files {
+		if len(file.LeftOut) > 0 {
+			outcome.Warnings = append(outcome.Warnings, "Left out of "+file.Name+": "+report.List(file.LeftOut)+".")
+		}
+	}
+	r.AddBench(outcome)
+	r.Conclude()
+	return r
+}
+
+// mismatchOf says why the files may not be measurements of the same thing, if it shows.
+func mismatchOf(files [2]File) string {
+	a, b := files[0], files[1]
+	for _, header := range [][3]string{{"cpu", a.CPU, b.CPU}, {"goos", a.OS, b.OS}, {"goarch", a.Arch, b.Arch}, {"pkg", a.onlyPackage(), b.onlyPackage()}} {
+		if header[1] != header[2] && header[1] != "" && header[2] != "" {
+			return fmt.Sprintf("the files differ in %s (%s and %s)", header[0], header[1], header[2])
+		}
+	}
+	return ""
+}
+
+// onlyPackage returns the package of all the file's results, or "" if it has several or names none.
+func (f File) onlyPackage() string {
+	if len(f.Results) == 0 || !f.hasOnePackage() {
+		return ""
+	}
+	return f.Results[0].Package
+}
+
+func (f File) hasOnePackage() bool {
+	return !slices.ContainsFunc(f.Results, func(r benchout.Result) bool { return r.Package != f.Results[0].Package })
+}
+
+// gather makes a row, with samples only, for each unit of each benchmark.
+func gather(files [2]File) []report.Row {
+	// Two files of one package each line up, whatever they call it.
+	onePackage := files[0].hasOnePackage() && files[1].hasOnePackage()
+	sole := cmp.Or(files[0].onlyPackage(), files[1].onlyPackage())
+
+	type benchmark struct{ pkg, name string }
+	var rows []report.Row
+	rowsOf := map[benchmark][]int{}
+	for side, file := range files {
+		for _, result := range file.Results {
+			key := benchmark{result.Package, result.Name}
+			if onePackage {
+				key.pkg = sole
+			}
+			known := rowsOf[key]
+			for _, v := range result.Values {
+				at := slices.IndexFunc(known, func(i int) bool { return rows[i].Unit == v.Unit })
+				if at < 0 {
+					name, procs := benchout.SplitProcs(key.name)
+					at, known = len(known), append(known, len(rows))
+					rows, rowsOf[key] = append(rows, report.Row{Package: key.pkg, Name: name, Procs: procs, Unit: v.Unit}), known
+				}
+				if samples := &rows[known[at]].Samples; report.Side(side) == report.BaseSide {
+					samples.Base = append(samples.Base, v.Value)
+				} else {
+					samples.Candidate = append(samples.Candidate, v.Value)
+				}
+			}
+		}
+	}
+	return rows
+}
+
+const tooFew = "too few samples"
+
+// judge fills in the rows. Only the base may declare a unit's direction.
+func judge(rows []report.Row, old *benchout.Output, threshold float64) {
+	rule := verdict.Rule{Threshold: threshold}
+	for i := range rows {
+		row := &rows[i]
+		row.Better = old.Better(row.Unit)
+		if row.Better != verdict.Undeclared && row.Unit != verdict.UnitThroughput && (varies(row.Samples.Base) || varies(row.Samples.Candidate)) {
+			rule.Rows++
+		}
+	}
+	var test rankTest
+	for i := range rows {
+		row := &rows[i]
+		base, candidate := row.Samples.Base, row.Samples.Candidate
+		row.Base, row.Candidate = report.Figure(verdict.Median(base)), report.Figure(verdict.Median(candidate))
+		switch {
+		case len(base) == 0:
+			row.Verdict = verdict.Added
+			continue
+		case len(candidate) == 0:
+			row.Verdict = verdict.Removed
+			continue
+		}
+		j := rule.Unpaired(row.Unit, row.Better, base, candidate)
+		if math.IsNaN(j.P) {
+			row.Reason = tooFew
+		}
+		j.P = test.p(base, candidate)
+		row.Method = report.Unpaired
+		row.SetJudgement(j)
+		if previous := rows[max(i-1, 0)]; row.Unit == verdict.UnitThroughput && previous.Unit == verdict.UnitTime && previous.Name == row.Name {
+			row.Verdict = previous.Verdict // it counts once, with time
+		}
+	}
+}
+
+func varies(values []float64) bool {
+	return len(values) > 0 && slices.Min(values) != slices.Max(values)
+}

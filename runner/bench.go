@@ -1,0 +1,106 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
+	"github.com/patchbench/patchbench/runner/measure"
+)
+
+// bench finds the benchmarks, measures those that can differ, and makes the bench rows.
+func (c *comparison) bench(ctx context.Context) error {
+	started := time.Now()
+	s, err := c.newSurvey()
+	if err != nil {
+		return err
+	}
+	defer s.services.stop()
+
+	dirs := map[string]bool{}
+	for _, pkg := range slices.Concat(c.selected(c.change.Base), c.selected(c.change.Candidate)) {
+		dirs[pkg.Dir] = true
+	}
+	for i, dir := range slices.Sorted(maps.Keys(dirs)) {
+		c.Progress(report.Progress{Step: "finding benchmarks", Done: i, Total: len(dirs)})
+		if err := s.surveyPackage(ctx, dir); err != nil {
+			return err
+		}
+	}
+
+	result := &measure.Result{}
+	if len(s.suites) > 0 {
+		result, err = measure.Run(ctx, s.suites, measure.Options{Settings: c.settings, Scratch: c.workspace.box.Scratch, Progress: c.Progress})
+		if err != nil {
+			return err
+		}
+	}
+	if !slices.ContainsFunc(result.Rows, func(row report.Row) bool { return row.Change != nil && row.Verdict != verdict.Unrated }) {
+		if err := s.confirmIdentical(ctx); err != nil {
+			return err
+		}
+	}
+
+	r := c.report
+	r.Benchmarks, r.Machine.CPU = slices.Concat(result.Rows, s.rows), result.CPU
+	place := func(row report.Row) int { return s.order[rowName{row.Package, row.Name}] }
+	slices.SortStableFunc(r.Benchmarks, func(a, b report.Row) int { return cmp.Compare(place(a), place(b)) })
+	r.AddBench(report.BenchOutcome{
+		Seconds: time.Since(started).Seconds(), Log: s.log.String() + result.Log,
+		WhyNothing: c.whyNothing(), Warnings: s.warnings(r.Benchmarks),
+	})
+	return nil
+}
+
+// whyNothing gives the likeliest reason, in case no benchmark was compared.
+func (c *comparison) whyNothing() string {
+	rows := c.report.Benchmarks
+	switch {
+	case len(c.change.Base.BrokenModules) > 0 && len(c.change.Base.Packages) == 0:
+		return "the base does not build"
+	case len(c.change.Base.Packages)+len(c.change.Candidate.Packages) == 0:
+		return "the repository has no Go module with packages"
+	case len(rows) == 0 && cmp.Or(c.Bench, c.settings.Bench.String()) != "":
+		return "no benchmark matches " + cmp.Or(c.Bench, c.settings.Bench.String())
+	case len(rows) == 0:
+		return "the packages have no benchmarks; if build tags hide some, set tags in .patchbench.yaml"
+	}
+	first := rows[0]
+	reason := first.Label() + " is " + string(first.Verdict)
+	if first.Reason != "" {
+		reason += " (" + first.Reason + ")"
+	}
+	if len(rows) > 1 {
+		reason = "no benchmark could be compared on both sides; " + reason
+	}
+	return reason
+}
+
+// warnings name the benchmarks that the vote does not fully cover.
+func (s *survey) warnings(rows []report.Row) []string {
+	var brokenOnBase []string
+	for _, row := range rows {
+		if row.Verdict == verdict.Skipped && measure.BlamesBase(row.Reason) {
+			brokenOnBase = append(brokenOnBase, row.Label())
+		}
+	}
+	var warnings []string
+	for _, gap := range []struct {
+		text  string
+		names []string
+	}{
+		{"The patch removes ", s.removed},
+		{"The patch skips ", s.skipped},
+		{"The patch edits the code of ", s.edited},
+		{"Not compared, because of the base: ", brokenOnBase},
+	} {
+		if len(gap.names) > 0 {
+			warnings = append(warnings, gap.text+report.List(gap.names)+".")
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,132 @@
+package build
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/patchbench/patchbench/runner/sandbox"
+)
+
+// Program is one package's tests, compiled and ready to link.
+type Program struct {
+	// Plain has the linker's usual layout.
+	Plain Binary
+
+	source *Source
+	dir    string // holds the binaries and what the linker reads
+	link   []string
+}
+
+// Binary is a test binary, with the surroundings in which it runs.
+type Binary struct {
+	Path string
+	// Dir is the package's directory, where go test would run it.
+	Dir string
+	Box sandbox.Box
+}
+
+// Program links a compiled package's tests. If that fails, it sets the
+// package's Errors and returns nil.
+func (s *Source) Program(ctx context.Context, pkg *Package) (*Program, error) {
+	dir, err := os.MkdirTemp(s.toolchain.using.Scratch, "program-")
+	if err != nil {
+		return nil, err
+	}
+	p := &Program{source: s, dir: dir}
+	p.Plain = Binary{Path: p.binaryPath(0), Dir: s.Path(pkg.Dir), Box: s.RunBox()}
+	p.Plain.Box.ReadOnly = append(slices.Clip(p.Plain.Box.ReadOnly), dir)
+	if err := p.Plain.Box.Adopt(dir); err != nil {
+		return nil, err
+	}
+
+	// The go command spends as long deciding what to link as linking. So it
+	// runs once, keeps its work and shows its commands, and we repeat the last.
+	log, err := s.runGo(ctx, goCall{
+		box: p.linkBox().With("GOTMPDIR=" + dir), module: pkg.module, verb: "test",
+		args: []string{"-c", "-vet=off", "-work", "-x", "-ldflags=-s -w", "-o", p.Plain.Path, pkg.ImportPath},
+	})
+	if sandbox.IsFailure(err) {
+		pkg.Errors = log[max(strings.LastIndex(log, "\n# ")+1, 0):] + err.Error() + "\n"
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if p.link, err = linkCommand(log); err != nil {
+		return nil, fmt.Errorf("building %s: %w", pkg.ImportPath, err)
+	}
+	return p, nil
+}
+
+var (
+	workLine = regexp.MustCompile(`(?m)^WORK=(.*)$`)
+	// linkLine matches after the variables that the go command prints first.
+	linkLine    = regexp.MustCompile(`(?m)^(?:\w+='[^']*' )*(.*[/\\]link(?:\.exe)?"? -o .* -importcfg .*)$`)
+	commandWord = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\S+`)
+)
+
+// linkCommand finds the linker's arguments in the output of go test -work -x.
+func linkCommand(log string) ([]string, error) {
+	work, line := workLine.FindStringSubmatch(log), linkLine.FindStringSubmatch(log)
+	if work == nil || line == nil {
+		return nil, errors.New("go test -x did not show its link command")
+	}
+	words := commandWord.FindAllString(line[1], -1)
+	for i, word := range words {
+		if unquoted, err := strconv.Unquote(word); err == nil {
+			word = unquoted
+		}
+		words[i] = strings.ReplaceAll(word, "$WORK", work[1])
+	}
+	return words, nil
+}
+
+func (p *Program) linkBox() sandbox.Box {
+	box := p.source.toolchain.building
+	box.Writable = append(slices.Clip(box.Writable), p.dir)
+	return box
+}
+
+// binaryPath gives all layouts names of one length, since a longer name shifts the process's stack.
+func (p *Program) binaryPath(seed uint32) string {
+	name := fmt.Sprintf("%08x.test", seed)
+	if p.source.toolchain.OS == "windows" {
+		name += ".exe"
+	}
+	return filepath.Join(p.dir, name)
+}
+
+// Link makes a binary with its functions in the order that a nonzero seed
+// picks. The caller removes it.
+func (p *Program) Link(ctx context.Context, seed uint32, core sandbox.Core) (Binary, error) {
+	binary := p.Plain
+	binary.Path = p.binaryPath(seed)
+	args := slices.Clone(p.link)
+	args[slices.Index(args, "-o")+1] = binary.Path
+	args = slices.Insert(args, len(args)-1, "-randlayout="+strconv.FormatUint(uint64(seed), 10))
+
+	box := p.linkBox()
+	box.ReadOnly = append(slices.Clip(box.ReadOnly), p.source.Dir) // cgo may name libraries in the tree
+	log, err := box.Run(ctx, sandbox.Command{Args: args, Dir: binary.Dir, Core: core, Timeout: buildTimeout})
+	if err != nil {
+		return Binary{}, fmt.Errorf("linking another layout: %s%w", log, err)
+	}
+	return binary, nil
+}
+
+// Remove deletes the binary.
+func (b Binary) Remove() {
+	_ = os.Remove(b.Path) // what is left goes with the scratch directory
+}
+
+// Command prepares to run the binary with test flags.
+func (b Binary) Command(flags ...string) sandbox.Command {
+	return sandbox.Command{Args: append([]string{b.Path, "-test.paniconexit0"}, flags...), Dir: b.Dir}
+}

@@ -1,0 +1,118 @@
+package build
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/patchbench/patchbench/runner/checkout"
+)
+
+// Reach says which packages the differences between two trees can affect.
+//
+// A changed file affects the packages that are built from it. Any package may
+// also read it while it runs, so it affects all of them, unless it is Go source
+// or plainly documentation. Those affect only code that seems to name them.
+type Reach struct {
+	a, b    *Source
+	changed map[string]bool
+	// everything is set if some changed file could be anyone's data.
+	everything bool
+	// needles are the path elements by which code would find a changed file.
+	needles map[string]bool
+	// mentions caches, by Go file, whether it holds a needle.
+	mentions map[string]bool
+}
+
+// NewReach compares two trees. A Reach serves one goroutine.
+func NewReach(a, b *Source) *Reach {
+	r := &Reach{a: a, b: b, changed: map[string]bool{}, needles: map[string]bool{}, mentions: map[string]bool{}}
+	for _, name := range checkout.Changed(a.Tree, b.Tree) {
+		r.changed[name] = true
+		isSource := path.Ext(name) == ".go"
+		if checkout.InTestdata(name) || !isSource && !isDocumentation(name) {
+			r.everything = true
+		}
+		r.needles[path.Base(name)] = true
+		if extension := path.Ext(name); extension != "" {
+			r.needles[extension] = true
+		}
+		for dir := path.Dir(name); dir != "." && !isSource; dir = path.Dir(dir) {
+			r.needles[path.Base(dir)] = true
+		}
+	}
+	return r
+}
+
+var documentation = regexp.MustCompile(`(?i)\.(md|markdown|rst|adoc)$` +
+	`|(^|/)(readme|license|licence|copying|notice|patents|authors|contributors|codeowners|changelog|changes)(\.txt)?$` +
+	`|^docs?/.*\.(png|jpe?g|gif|svg)$` +
+	`|^\.github/|^\.(gitignore|editorconfig|gitlab-ci\.yml|golangci\.\w+|patchbench\.yaml)$`)
+
+// isDocumentation reports whether a file is plainly for people, or for tools other than go.
+func isDocumentation(name string) bool { return documentation.MatchString(name) }
+
+// Affects reports whether the package in a directory can behave differently in the two trees.
+func (r *Reach) Affects(dir string) bool {
+	inA, inB := r.a.Packages[dir], r.b.Packages[dir]
+	if inA == nil || inB == nil || r.everything {
+		return true
+	}
+	for _, files := range slices.Concat(inA.inputs, inB.inputs) {
+		if slices.ContainsFunc(files, func(name string) bool { return r.changed[name] }) {
+			return true
+		}
+	}
+	return len(r.changed) > 0 && slices.ContainsFunc(inA.inputs, func(files []string) bool {
+		return slices.ContainsFunc(files, r.mentionsChange)
+	})
+}
+
+func (r *Reach) mentionsChange(name string) bool {
+	found, known := r.mentions[name]
+	if !known && path.Ext(name) == ".go" && !strings.Contains("/"+name, "/vendor/") {
+		found = r.search(r.a.parse(token.NewFileSet(), name))
+		r.mentions[name] = found
+	}
+	return found
+}
+
+var directoryReaders = []string{"ReadDir", "Walk", "WalkDir", "Glob", "DirFS", "ParseDir"}
+
+// search looks for a string that names a changed file, its directory or its
+// kind, or for code that lists a directory without saying which files it wants.
+func (r *Reach) search(file *ast.File) bool {
+	var named, listsDirectories, vague bool
+	ast.Inspect(file, func(node ast.Node) bool {
+		switch node := node.(type) {
+		case *ast.ImportSpec:
+			return false
+		case *ast.SelectorExpr:
+			listsDirectories = listsDirectories || slices.Contains(directoryReaders, node.Sel.Name)
+		case *ast.BasicLit:
+			text, _ := strconv.Unquote(node.Value) // empty for a number
+			if node.Kind != token.STRING || strings.ContainsAny(text, "\n") {
+				break
+			}
+			vague = vague || text != "" && strings.Trim(text, "./*") == "" && text != "/"
+			for _, element := range strings.FieldsFunc(text, func(r rune) bool { return r == '/' || r == '\\' }) {
+				isPattern := strings.ContainsAny(element, "*%")
+				named = named || r.needles[element] || isPattern && r.needles[path.Ext(element)]
+			}
+		}
+		return !named
+	})
+	return named || listsDirectories && vague
+}
+
+// parse returns as much of a file as can be read. The compiler reports the rest.
+func (s *Source) parse(files *token.FileSet, name string) *ast.File {
+	content, _ := s.ReadFile(name)
+	file, _ := parser.ParseFile(files, name, append(content, '\n'), parser.SkipObjectResolution)
+	return file
+}

@@ -1,0 +1,237 @@
+package build
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/runner/checkout"
+	"github.com/patchbench/patchbench/runner/sandbox"
+)
+
+// Source is a tree and the packages of all its modules.
+type Source struct {
+	*checkout.Tree
+	// Packages is keyed by directory, which survives a module's renaming.
+	Packages map[string]*Package
+	// BrokenModules has the go command's complaint about each module that would not load, by directory.
+	BrokenModules map[string]string
+
+	toolchain *Toolchain
+}
+
+// Package is one package together with its tests.
+type Package struct {
+	ImportPath string
+	// Dir is slash-separated, from the root of the tree.
+	Dir string
+	// TestFiles are the _test.go files that the build constraints select.
+	TestFiles []string
+	// UsesClock is whether any code outside the standard library imports time.
+	UsesClock bool
+	// Errors is the compiler's output if the package or its tests do not build.
+	// It is known once the package has been through Compile.
+	Errors string
+
+	module *module
+	// inputs lists, package by package, the tree's files that go into the test binary.
+	inputs   [][]string
+	compiled bool
+}
+
+// listed is a package as go list prints it.
+type listed struct {
+	ImportPath, Dir, ForTest, Export string
+	Standard, DepOnly                bool
+	Module                           *struct{ Dir string }
+	GoFiles, CgoFiles, EmbedFiles    []string
+	InvalidGoFiles                   []string
+	TestGoFiles, XTestGoFiles        []string
+	Imports, Deps                    []string
+	Error                            *struct{ Pos, Err string }
+}
+
+const listedFields = "ImportPath,Dir,ForTest,Standard,DepOnly,Module,GoFiles,CgoFiles,EmbedFiles,InvalidGoFiles,TestGoFiles,XTestGoFiles,Imports,Deps,Error"
+
+// Load lists a tree's packages, and downloads the modules that they need.
+func (t *Toolchain) Load(ctx context.Context, tree *checkout.Tree) (*Source, error) {
+	s := &Source{tree, map[string]*Package{}, map[string]string{}, t}
+	for _, m := range findModules(tree) {
+		all, log, err := s.list(ctx, t.downloading, m, "-json="+listedFields, "./...")
+		switch {
+		case sandbox.IsFailure(err):
+			s.BrokenModules[m.dir] = log
+		case err != nil:
+			return nil, err
+		default:
+			s.addModule(m, all)
+		}
+	}
+	return s, nil
+}
+
+// list returns the named packages, their test variants and all that they import, by import path.
+func (s *Source) list(ctx context.Context, box sandbox.Box, m *module, args ...string) (all map[string]*listed, log string, err error) {
+	var out bytes.Buffer
+	log, err = s.runGo(ctx, goCall{box, m, "list", append([]string{"-e", "-deps", "-test"}, args...), &out})
+	if err != nil {
+		return nil, log, err
+	}
+	all = map[string]*listed{}
+	for decoder := json.NewDecoder(&out); decoder.More(); {
+		p := new(listed)
+		if err := decoder.Decode(p); err != nil {
+			return nil, log, fmt.Errorf("reading go list: %w", err)
+		}
+		all[p.ImportPath] = p
+	}
+	return all, log, nil
+}
+
+func (s *Source) addModule(m *module, all map[string]*listed) {
+	files := map[*listed][]string{}
+	for _, p := range all {
+		if dir, inTree := s.relative(p.Dir); inTree {
+			files[p] = under(dir, slices.Concat(p.GoFiles, p.CgoFiles, p.EmbedFiles, p.InvalidGoFiles))
+		}
+	}
+	for _, p := range all {
+		dir, inTree := s.relative(p.Dir)
+		isTestMain := strings.HasSuffix(p.ImportPath, ".test") && all[strings.TrimSuffix(p.ImportPath, ".test")] != nil
+		if !inTree || p.DepOnly || p.ForTest != "" || isTestMain || p.Module != nil && p.Module.Dir != s.Path(m.dir) {
+			continue
+		}
+		pkg := &Package{ImportPath: p.ImportPath, Dir: dir, TestFiles: under(dir, slices.Concat(p.TestGoFiles, p.XTestGoFiles)), module: m}
+		pkg.inputs = [][]string{pkg.TestFiles}
+		for _, part := range closure(all, p.ImportPath) {
+			pkg.inputs = append(pkg.inputs, files[part])
+			pkg.UsesClock = pkg.UsesClock || !part.Standard && slices.Contains(part.Imports, "time")
+			if part.Error != nil { // a download's failure shows only now, while we are online
+				pkg.Errors, pkg.compiled = errorsOf(all, p.ImportPath), true
+			}
+		}
+		s.Packages[dir] = pkg
+	}
+}
+
+// closure returns a package and all that its test binary is built from.
+func closure(all map[string]*listed, importPath string) []*listed {
+	var parts []*listed
+	for _, root := range []*listed{all[importPath], all[importPath+".test"]} {
+		if root == nil {
+			continue
+		}
+		parts = append(parts, root)
+		for _, dep := range root.Deps {
+			if all[dep] != nil {
+				parts = append(parts, all[dep])
+			}
+		}
+	}
+	return parts
+}
+
+func errorsOf(all map[string]*listed, importPath string) string {
+	var messages []string
+	for _, part := range closure(all, importPath) {
+		if part.Error == nil {
+			continue
+		}
+		message := strings.TrimSpace(part.Error.Err) + "\n"
+		if part.Error.Pos != "" {
+			message = part.Error.Pos + ": " + message
+		}
+		if !slices.Contains(messages, message) {
+			messages = append(messages, message)
+		}
+	}
+	return strings.Join(messages, "")
+}
+
+func (s *Source) relative(dir string) (name string, inTree bool) {
+	name, err := filepath.Rel(s.Dir, dir)
+	return filepath.ToSlash(name), err == nil && filepath.IsLocal(name)
+}
+
+func under(dir string, names []string) []string {
+	for i, name := range names {
+		names[i] = path.Join(dir, name)
+	}
+	return names
+}
+
+// Sorted returns the packages in order of directory.
+func (s *Source) Sorted() []*Package {
+	packages := make([]*Package, 0, len(s.Packages))
+	for _, dir := range slices.Sorted(maps.Keys(s.Packages)) {
+		packages = append(packages, s.Packages[dir])
+	}
+	return packages
+}
+
+// Compile compiles packages and their tests, and sets the Errors of those that fail.
+func (s *Source) Compile(ctx context.Context, packages []*Package) error {
+	packages = slices.DeleteFunc(slices.Clone(packages), func(p *Package) bool { return p.compiled })
+	for m, group := range byModule(packages) {
+		args := append([]string{"-export", "-json=ImportPath,Export,Deps,Error"}, importPaths(group)...)
+		all, log, err := s.list(ctx, s.toolchain.building, m, args...)
+		if err != nil && !sandbox.IsFailure(err) {
+			return err
+		}
+		for _, p := range group {
+			p.compiled, p.Errors = true, errorsOf(all, p.ImportPath)
+			if err != nil {
+				p.Errors = log + err.Error() + "\n"
+			}
+		}
+	}
+	return nil
+}
+
+// Vet returns what go vet prints about the packages, with paths from the root of the tree.
+func (s *Source) Vet(ctx context.Context, packages []*Package) (string, error) {
+	var findings strings.Builder
+	for m, group := range byModule(packages) {
+		log, err := s.runGo(ctx, goCall{box: s.toolchain.building, module: m, verb: "vet", args: importPaths(group)})
+		if err != nil && !sandbox.IsFailure(err) {
+			return "", err
+		}
+		for line := range strings.Lines(log) {
+			if file, rest, found := strings.Cut(line, ".go:"); found && !strings.ContainsAny(file, " \t") {
+				line = path.Join(m.dir, filepath.ToSlash(file)) + ".go:" + rest
+			}
+			findings.WriteString(line)
+		}
+	}
+	return findings.String(), nil
+}
+
+func byModule(packages []*Package) map[*module][]*Package {
+	groups := map[*module][]*Package{}
+	for _, p := range packages {
+		groups[p.module] = append(groups[p.module], p)
+	}
+	return groups
+}
+
+func importPaths(packages []*Package) []string {
+	paths := make([]string, len(packages))
+	for i, p := range packages {
+		paths[i] = p.ImportPath
+	}
+	return paths
+}
+
+// RunBox returns the surroundings in which the tree's own code runs: it may
+// write to its tree, as under go test, and to no cache.
+func (s *Source) RunBox() sandbox.Box {
+	box := s.toolchain.using
+	box.Writable = []string{s.Dir}
+	return box
+}

@@ -1,0 +1,139 @@
+// Package build finds a tree's Go packages and turns them into test binaries.
+//
+// A [Toolchain] loads a tree into a [Source]. [Reach] says which of its
+// packages a change can affect, [Source.Compile] compiles them, and
+// [Source.Program] gives a [Program] that links one package's tests again and
+// again, each time with another code layout.
+//
+// Nothing here runs code from the tree, so these steps alone may write to the
+// build and module caches.
+package build
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"go/version"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/patchbench/patchbench/runner/sandbox"
+)
+
+// buildTimeout bounds one go command.
+const buildTimeout = 30 * time.Minute
+
+// Config says how to build.
+type Config struct {
+	// Box is the starting point for every process: whether it is confined, its
+	// scratch directory and its limits.
+	Box sandbox.Box
+	// CacheDir holds a confined toolchain's caches. An open one uses the user's.
+	CacheDir string
+	Tags     []string
+	// Env is the project's environment, for builds and runs alike.
+	Env []string
+	// ModuleProxy is tried before the host's GOPROXY. PrivateModules are not
+	// looked up in the checksum database. Only confined downloads see either.
+	ModuleProxy, PrivateModules string
+}
+
+// Toolchain is the go command on PATH, with the surroundings of each kind of step.
+type Toolchain struct {
+	Version, OS, Arch string
+
+	goCommand                    string
+	tags                         string
+	downloading, building, using sandbox.Box
+}
+
+// hostSettings is what go env says.
+type hostSettings struct {
+	GOROOT, GOVERSION, GOOS, GOARCH, GOPROXY, GOSUMDB, GONOSUMDB string
+}
+
+// NewToolchain finds the go command and prepares its caches.
+func NewToolchain(ctx context.Context, c Config) (*Toolchain, error) {
+	query := exec.CommandContext(ctx, "go", "env", "-json", "GOROOT", "GOVERSION", "GOOS", "GOARCH", "GOPROXY", "GOSUMDB", "GONOSUMDB")
+	query.Dir = c.Box.Scratch
+	out, err := query.Output()
+	if err != nil {
+		return nil, fmt.Errorf("patchbench needs the go command on PATH: %w", err)
+	}
+	var host hostSettings
+	if err := json.Unmarshal(out, &host); err != nil {
+		return nil, fmt.Errorf("reading go env: %w", err)
+	}
+	if version.IsValid(host.GOVERSION) && version.Compare(host.GOVERSION, "go1.23") < 0 {
+		return nil, fmt.Errorf("patchbench needs Go 1.23 or later to vary code layouts, and found %s", host.GOVERSION)
+	}
+	t := &Toolchain{Version: host.GOVERSION, OS: host.GOOS, Arch: host.GOARCH, goCommand: query.Path, tags: strings.Join(c.Tags, ",")}
+	t.using = c.Box.With(c.Env...)
+	t.building, t.downloading = t.using, t.using
+	if c.Box.Confined {
+		err = t.confine(c, host)
+	}
+	return t, err
+}
+
+func (t *Toolchain) confine(c Config, host hostSettings) error {
+	root, err := filepath.EvalSymlinks(host.GOROOT)
+	if err != nil {
+		return err
+	}
+	buildCache, modules := filepath.Join(c.CacheDir, "go-build"), filepath.Join(c.CacheDir, "go-path")
+	if err := cmp.Or(c.Box.MakeDir(buildCache), c.Box.MakeDir(modules)); err != nil {
+		return err
+	}
+	t.goCommand = filepath.Join(root, "bin", "go")
+
+	// The project's variables come first, so that they cannot undo ours.
+	t.using = t.using.With("PATH="+filepath.Dir(t.goCommand)+":/usr/local/bin:/usr/bin:/bin", "GOROOT="+root, "GOPATH="+modules,
+		"GOENV=off", "GOTOOLCHAIN=local", "GOVCS=*:off", "GOPROXY=off")
+	t.using.ReadOnly = []string{root, modules}
+
+	t.building = t.using.With("GOCACHE=" + buildCache)
+	t.building.Writable = []string{buildCache}
+
+	// "direct" would let a patch's go.mod choose the hosts that we talk to.
+	proxies := slices.DeleteFunc(strings.FieldsFunc(c.ModuleProxy+","+host.GOPROXY, func(r rune) bool { return r == ',' || r == '|' }),
+		func(proxy string) bool { return proxy == "direct" })
+	t.downloading = t.building.With("GOPROXY="+strings.Join(append(proxies, "off"), ","), "GOFLAGS=-modcacherw", "GOPRIVATE=", "GONOPROXY=none",
+		"GOSUMDB="+host.GOSUMDB, "GONOSUMDB="+host.GONOSUMDB+","+c.PrivateModules)
+	for _, name := range []string{"HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy"} {
+		t.downloading = t.downloading.With(name + "=" + os.Getenv(name))
+	}
+	t.downloading.Online, t.downloading.ReadOnly, t.downloading.Writable = true, []string{root}, []string{buildCache, modules}
+	return nil
+}
+
+// goCall is one run of the go command in a module.
+type goCall struct {
+	box    sandbox.Box
+	module *module
+	verb   string
+	args   []string
+	// stdout, if set, keeps the command's answer apart from its log.
+	stdout *bytes.Buffer
+}
+
+func (s *Source) runGo(ctx context.Context, call goCall) (log string, err error) {
+	t := s.toolchain
+	args := []string{t.goCommand, call.verb, "-buildvcs=false"}
+	if t.tags != "" {
+		args = append(args, "-tags="+t.tags)
+	}
+	box := call.box.With("GOWORK=" + call.module.workspace)
+	box.ReadOnly = append(slices.Clip(box.ReadOnly), s.Dir)
+	command := sandbox.Command{Args: append(args, call.args...), Dir: s.Path(call.module.dir), Timeout: buildTimeout}
+	if call.stdout != nil {
+		command.Stdout = call.stdout
+	}
+	return box.Run(ctx, command)
+}

@@ -1,0 +1,168 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
+	"github.com/patchbench/patchbench/runner/build"
+	"github.com/patchbench/patchbench/runner/checkout"
+	"github.com/patchbench/patchbench/runner/checks"
+	"github.com/patchbench/patchbench/runner/sandbox"
+	"github.com/patchbench/patchbench/runner/settings"
+)
+
+const setupTimeout = 30 * time.Minute
+
+// build compiles what the patch can affect, and makes the compile row.
+func (c *comparison) build(ctx context.Context, trees [2]*checkout.Tree) (check report.Check, err error) {
+	c.toolchain, err = build.NewToolchain(ctx, build.Config{
+		Box: c.workspace.box, CacheDir: filepath.Dir(c.workspace.dir), Tags: c.settings.Tags, Env: settings.Environ(c.settings.Env),
+		ModuleProxy: c.ModuleProxy, PrivateModules: c.PrivateModules,
+	})
+	if err != nil {
+		return check, err
+	}
+	sources, err := c.load(ctx, trees)
+	if err != nil {
+		return check, err
+	}
+	if c.settings.Setup != "" {
+		if check, err = c.setUp(ctx, &trees, sources); err != nil || check.Vote != "" {
+			return check, err
+		}
+		if sources, err = c.load(ctx, trees); err != nil {
+			return check, err
+		}
+	}
+	if err := c.checkPatterns(sources); err != nil {
+		return check, err
+	}
+
+	c.change = checks.Change{Base: sources[0], Candidate: sources[1]}
+	reach := build.NewReach(sources[0], sources[1])
+	c.change.Packages = slices.DeleteFunc(c.selected(sources[1]), func(pkg *build.Package) bool { return !reach.Affects(pkg.Dir) })
+	if err := c.link(ctx, c.change.Candidate, c.change.Packages); err != nil {
+		return check, err
+	}
+	// Of the base we need only what is timed, and what may excuse the candidate.
+	needed := slices.DeleteFunc(slices.Clone(c.change.Packages), func(pkg *build.Package) bool {
+		return pkg.Errors == "" && len(c.benchmarksOf(c.change.Base, pkg.Dir)) == 0
+	})
+	if err := c.link(ctx, c.change.Base, c.change.OnBase(needed)); err != nil {
+		return check, err
+	}
+	return checks.Compile(c.change)
+}
+
+func (c *comparison) load(ctx context.Context, trees [2]*checkout.Tree) (sources [2]*build.Source, err error) {
+	var group errgroup.Group
+	for i, tree := range trees {
+		group.Go(func() (err error) {
+			sources[i], err = c.toolchain.Load(ctx, tree)
+			return err
+		})
+	}
+	return sources, group.Wait()
+}
+
+// setUp runs the project's set-up command in each tree. It returns a row only if that fails.
+func (c *comparison) setUp(ctx context.Context, trees *[2]*checkout.Tree, sources [2]*build.Source) (check report.Check, err error) {
+	for i, source := range sources {
+		log, err := source.RunBox().Run(ctx, sandbox.Command{Args: []string{"sh", "-c", c.settings.Setup}, Dir: source.Dir, Timeout: setupTimeout})
+		if sandbox.IsFailure(err) {
+			check = report.Check{Vote: verdict.Abstain, Subsystem: report.Compile, Comment: "The set-up command fails on the base.", Log: log + err.Error() + "\n"}
+			if report.Side(i) == report.CandidateSide {
+				check.Vote, check.Comment = verdict.Fail, "The patch breaks the set-up command."
+			}
+			return check, nil
+		}
+		if err == nil {
+			trees[i], err = checkout.Scan(source.Dir)
+		}
+		if err != nil {
+			return check, err
+		}
+	}
+	return check, nil
+}
+
+// checkPatterns refuses a mistyped package on the command line.
+func (c *comparison) checkPatterns(sources [2]*build.Source) error {
+	all := slices.Concat(sources[0].Sorted(), sources[1].Sorted())
+	for i, typed := range c.Packages {
+		matches := func(pkg *build.Package) bool { return c.settings.Packages[i:i+1].Match(pkg.ImportPath, pkg.Dir) }
+		if len(all) > 0 && !slices.ContainsFunc(all, matches) {
+			return fmt.Errorf("no package matches %q", typed)
+		}
+	}
+	return nil
+}
+
+func (c *comparison) selected(source *build.Source) []*build.Package {
+	return slices.DeleteFunc(source.Sorted(), func(pkg *build.Package) bool { return !c.settings.Packages.Match(pkg.ImportPath, pkg.Dir) })
+}
+
+// benchmarksOf lists the selected top-level benchmarks of the package in a directory.
+func (c *comparison) benchmarksOf(source *build.Source, dir string) []build.BenchmarkCode {
+	if source.Packages[dir] == nil {
+		return nil
+	}
+	return slices.DeleteFunc(source.Benchmarks(source.Packages[dir]), func(b build.BenchmarkCode) bool { return !c.selection.Includes(b.Name) })
+}
+
+// link compiles packages and links their tests. No code of the tree may be
+// running: it could swap a file under the compiler, and so poison the cache.
+func (c *comparison) link(ctx context.Context, source *build.Source, packages []*build.Package) error {
+	if err := source.Compile(ctx, packages); err != nil {
+		return err
+	}
+	packages = slices.DeleteFunc(slices.Clone(packages), func(pkg *build.Package) bool {
+		return c.programs[pkg] != nil || pkg.Errors != "" || len(pkg.TestFiles) == 0
+	})
+	programs := make([]*build.Program, len(packages))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, pkg := range packages {
+		group.Go(func() (err error) {
+			programs[i], err = source.Program(ctx, pkg)
+			return err
+		})
+	}
+	err := group.Wait()
+	for i, pkg := range packages {
+		c.programs[pkg] = programs[i]
+	}
+	return err
+}
+
+// program returns a package's linked tests, or nil if it is absent, has none or does not build.
+func (c *comparison) program(ctx context.Context, source *build.Source, dir string) (*build.Program, error) {
+	pkg := source.Packages[dir]
+	if pkg == nil {
+		return nil, nil
+	}
+	err := c.link(ctx, source, []*build.Package{pkg})
+	return c.programs[pkg], err
+}
+
+func (c *comparison) testSuites(ctx context.Context) []checks.TestSuite {
+	var suites []checks.TestSuite
+	for _, pkg := range c.change.Packages {
+		if c.programs[pkg] == nil {
+			continue
+		}
+		suites = append(suites, checks.TestSuite{ImportPath: pkg.ImportPath, Candidate: c.programs[pkg], Base: func() (*build.Program, bool, error) {
+			program, err := c.program(ctx, c.change.Base, pkg.Dir)
+			return program, c.change.BaseErrors(pkg.Dir) != "", err
+		}})
+	}
+	return suites
+}

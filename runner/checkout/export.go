@@ -1,0 +1,87 @@
+// Package checkout lays out source trees, and never writes to the repository that they come from.
+package checkout
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/git"
+)
+
+// Export writes a commit's files to dir as git checkout would, through an
+// index of its own. It returns the submodules that the repository does not hold.
+func Export(ctx context.Context, repo git.Repo, commit, dir string) (missing []string, err error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	index := dir + ".index"
+	defer func() { _ = os.Remove(index) }()
+	// These settings would otherwise write to the repository, or leave files out.
+	scratch := git.Repo{Dir: repo.Dir, Env: []string{"GIT_INDEX_FILE=" + index, "GIT_WORK_TREE=" + dir}}
+	run := func(args ...string) (string, error) {
+		return scratch.Run(ctx, append([]string{
+			"-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", "core.sparseCheckout=false",
+			"-c", "core.hooksPath=" + os.DevNull, "-c", "submodule.recurse=false",
+		}, args...)...)
+	}
+	if _, err := run("read-tree", "--reset", "-u", commit); err != nil {
+		return nil, fmt.Errorf("checking out %.12s: %w", commit, err)
+	}
+	entries, err := run("ls-files", "--stage", "-z")
+	if err != nil {
+		return nil, err
+	}
+	for entry := range strings.SplitSeq(entries, "\x00") {
+		link, isSubmodule := strings.CutPrefix(entry, "160000 ")
+		if !isSubmodule {
+			continue
+		}
+		pinned, _, _ := strings.Cut(link, " ")
+		_, path, _ := strings.Cut(link, "\t")
+		submodule := git.Repo{Dir: filepath.Join(repo.Dir, path)}
+		if _, err := submodule.Resolve(ctx, pinned); err != nil {
+			missing = append(missing, path)
+			continue
+		}
+		nested, err := Export(ctx, submodule, pinned, filepath.Join(dir, path))
+		if err != nil {
+			return nil, err
+		}
+		missing = append(missing, nested...)
+	}
+	return missing, nil
+}
+
+// CopyWorkingTree copies a checkout's files as they are now: tracked or new, but not ignored.
+func CopyWorkingTree(ctx context.Context, repo git.Repo, dir string) error {
+	listing, err := repo.Run(ctx, "-c", "core.fsmonitor=false", "ls-files", "--cached", "--others", "--exclude-standard", "--deduplicate", "-z")
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	for name := range strings.SplitSeq(strings.TrimSuffix(listing, "\x00"), "\x00") {
+		from, to := filepath.Join(repo.Dir, name), filepath.Join(dir, name)
+		info, err := os.Lstat(from)
+		switch {
+		case err != nil || name == "": // deleted, but not yet staged
+		case !info.IsDir():
+			err = copyFile(from, to, info.Mode())
+		case exists(filepath.Join(from, ".git")):
+			err = CopyWorkingTree(ctx, git.Repo{Dir: from}, to)
+		}
+		if err != nil && info != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

@@ -1,0 +1,150 @@
+package checks
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
+	"github.com/patchbench/patchbench/runner/build"
+	"github.com/patchbench/patchbench/runner/sandbox"
+)
+
+const (
+	// testTimeout is go test's default.
+	testTimeout = 10 * time.Minute
+	// A failure is tried again on both sides, twice at least. Quick tests get
+	// more tries, which a flaky one is unlikely to get through.
+	minTries, maxTries = 2, 6
+	retryTime          = 30 * time.Second
+	// wholePackage stands for a failure that names no test, such as an exit from TestMain.
+	wholePackage = "its tests"
+)
+
+// TestSuite is one package's own tests on each side.
+type TestSuite struct {
+	ImportPath string
+	Candidate  *build.Program
+	// Base builds the base's tests, which matter only if the candidate's fail.
+	// The program is nil if the base has none, or is broken.
+	Base func() (program *build.Program, broken bool, err error)
+}
+
+// Unit fails if a test fails on the candidate every time, and never on the base.
+func Unit(ctx context.Context, suites []TestSuite) (report.Check, error) {
+	if len(suites) == 0 {
+		return passed(report.Unit, "The patch affects no tests that build."), nil
+	}
+	results := make([]suiteResult, len(suites))
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, suite := range suites {
+		group.Go(func() (err error) {
+			results[i], err = runTests(groupCtx, suite.Candidate)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return report.Check{}, err
+	}
+
+	var blamed, excused []string
+	var blamedLog, excusedLog strings.Builder
+	for i, suite := range suites {
+		// Retries have the machine to themselves, in case the crowd was the cause.
+		confirmed, err := confirm(ctx, suite, results[i].failed)
+		if err != nil {
+			return report.Check{}, err
+		}
+		for _, test := range results[i].failed {
+			if name := test + " in " + suite.ImportPath; slices.Contains(confirmed, test) {
+				blamed = append(blamed, name)
+			} else {
+				excused = append(excused, name)
+			}
+		}
+		if entry := fmt.Sprintf("# %s\n%s", suite.ImportPath, results[i].log); len(confirmed) > 0 {
+			blamedLog.WriteString(entry)
+		} else if len(results[i].failed) > 0 {
+			excusedLog.WriteString(entry)
+		}
+	}
+
+	check := passed(report.Unit, "Tests pass in "+report.Count(len(suites), "package")+".")
+	check.Log = blamedLog.String() + excusedLog.String()
+	switch {
+	case len(blamed) > 0:
+		check.Vote, check.Comment = verdict.Fail, "The patch fails "+report.List(blamed)+"."
+	case len(excused) > 0:
+		check.Vote, check.Comment = verdict.Warn, "Flaky, or failing on the base too: "+report.List(excused)+"."
+	}
+	return check, nil
+}
+
+// confirm returns the failures that the patch is to blame for.
+func confirm(ctx context.Context, suite TestSuite, failed []string) ([]string, error) {
+	if len(failed) == 0 {
+		return nil, nil
+	}
+	base, broken, err := suite.Base()
+	if broken || err != nil {
+		return nil, err
+	}
+	failed = slices.Clone(failed)
+	started := time.Now()
+	for try := 0; len(failed) > 0 && try < maxTries && (try < minTries || time.Since(started) < retryTime); try++ {
+		onBase, err := runTests(ctx, base)
+		if err != nil {
+			return nil, err
+		}
+		if failed = slices.DeleteFunc(failed, onBase.fails); len(failed) == 0 {
+			break
+		}
+		again, err := runTests(ctx, suite.Candidate)
+		if err != nil {
+			return nil, err
+		}
+		failed = slices.DeleteFunc(failed, func(test string) bool { return !again.fails(test) })
+	}
+	return failed, nil
+}
+
+type suiteResult struct {
+	failed []string
+	log    string
+}
+
+func (r suiteResult) fails(test string) bool {
+	return slices.Contains(r.failed, test) || slices.Contains(r.failed, wholePackage)
+}
+
+var failedTest = regexp.MustCompile(`(?m)--- FAIL: (\S+) \(`)
+
+func runTests(ctx context.Context, program *build.Program) (suiteResult, error) {
+	if program == nil {
+		return suiteResult{}, nil
+	}
+	command := program.Plain.Command("-test.timeout=" + testTimeout.String())
+	command.Timeout = testTimeout + time.Minute
+	log, err := program.Plain.Box.Run(ctx, command)
+	if !sandbox.IsFailure(err) {
+		return suiteResult{}, err
+	}
+	result := suiteResult{log: log + err.Error() + "\n"}
+	for _, m := range failedTest.FindAllStringSubmatch(log, -1) {
+		// A subtest speaks for its parent, so that an old failure cannot hide a new one beside it.
+		result.failed = slices.DeleteFunc(result.failed, func(test string) bool { return strings.HasPrefix(m[1], test+"/") })
+		result.failed = append(result.failed, m[1])
+	}
+	if len(result.failed) == 0 {
+		result.failed = []string{wholePackage}
+	}
+	return result, nil
+}

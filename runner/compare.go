@@ -1,0 +1,186 @@
+// Package runner compares two versions of a Go repository: it checks them out,
+// builds, checks and measures them, and returns the report. The compare command
+// and the service's workers both call [Compare].
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
+	"github.com/patchbench/patchbench/runner/build"
+	"github.com/patchbench/patchbench/runner/checkout"
+	"github.com/patchbench/patchbench/runner/checks"
+	"github.com/patchbench/patchbench/runner/measure"
+	"github.com/patchbench/patchbench/runner/sandbox"
+	"github.com/patchbench/patchbench/runner/settings"
+)
+
+// Request says what to compare.
+type Request struct {
+	// Repo is a checkout, any directory in one, or a bare repository. It is only read.
+	Repo string
+	// Base is a ref. The default is the default branch.
+	Base string
+	// Head is a ref, which is compared with its merge base. With neither Head
+	// nor Patch the candidate is the working tree.
+	Head  string
+	Patch *patch.Patch
+
+	// These replace the base's settings where they are set. Directories in Packages start from Repo.
+	Packages  settings.Packages
+	Bench     string
+	CPU       []settings.Procs
+	Threshold settings.Percent
+	Budget    settings.Duration
+
+	// Profile asks for profiles of the benchmarks that changed.
+	Profile bool
+
+	// CacheDir holds the trees while they are compared, and a sandbox's build
+	// and module caches for good. Projects that do not trust each other need one each.
+	CacheDir string
+	// Sandbox confines every step that touches the repository's code, within Limits.
+	Sandbox bool
+	Limits  sandbox.Limits
+	// ModuleProxy is a GOPROXY list to try first, and PrivateModules are
+	// GONOSUMDB patterns. Only the sandbox's download step sees them.
+	ModuleProxy, PrivateModules string
+
+	// Progress, if set, is called from one goroutine at a time.
+	Progress func(report.Progress)
+}
+
+// comparison is one call of Compare.
+type comparison struct {
+	Request
+	report    *report.Report
+	workspace *workspace
+	settings  *settings.Settings
+	selection measure.Selection
+	toolchain *build.Toolchain
+	// changed lists the files that the patch touches.
+	changed []string
+	change  checks.Change
+	// programs caches the linked tests of each tree's packages. Nil stands for one that does not link.
+	programs map[*build.Package]*build.Program
+}
+
+// Compare waits until no other comparison runs on this host, and then runs
+// one. What is wrong with the patch is in the report. An error means that the
+// request or this machine is at fault.
+func Compare(ctx context.Context, r Request) (*report.Report, error) {
+	if r.Progress == nil {
+		r.Progress = func(report.Progress) {}
+	}
+	c := &comparison{Request: r, report: &report.Report{}, programs: map[*build.Package]*build.Program{}}
+	origin, err := c.resolve(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if c.workspace, err = openWorkspace(ctx, r); err != nil {
+		return nil, err
+	}
+	defer c.workspace.close()
+
+	c.report.Started = time.Now()
+	if err = c.run(ctx, origin); err == nil {
+		err = c.workspace.checkSpace()
+	}
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	c.finishReport()
+	return c.report, nil
+}
+
+// run stops early, with no error, at a check that leaves nothing more to find out.
+func (c *comparison) run(ctx context.Context, from origin) error {
+	var trees [2]*checkout.Tree
+	err := c.check("checking out", func() (check report.Check, err error) {
+		trees, check, err = c.checkOut(ctx, from)
+		return check, err
+	})
+	if err != nil || !c.lastPassed() {
+		return err
+	}
+	err = c.weighted(report.Gofmt, "checking format", func() (report.Check, error) { return checks.Gofmt(trees[0], trees[1], c.changed), nil })
+	if err != nil {
+		return err
+	}
+	if err = c.check("building", func() (report.Check, error) { return c.build(ctx, trees) }); err != nil || !c.lastPassed() {
+		return err
+	}
+	if err = c.weighted(report.Vet, "vetting", func() (report.Check, error) { return checks.Vet(ctx, c.change) }); err != nil {
+		return err
+	}
+	// Tests run on the candidate only, and may leave files behind. So they come after the benchmarks.
+	if err = c.bench(ctx); err != nil {
+		return err
+	}
+	return c.weighted(report.Unit, "testing", func() (report.Check, error) { return checks.Unit(ctx, c.testSuites(ctx)) })
+}
+
+// check runs one step, and adds its row to the vote table.
+func (c *comparison) check(step string, run func() (report.Check, error)) error {
+	c.Progress(report.Progress{Step: step})
+	started := time.Now()
+	check, err := run()
+	if err != nil {
+		return fmt.Errorf("%s: %w", step, err)
+	}
+	check.Seconds = time.Since(started).Seconds()
+	c.report.Checks = append(c.report.Checks, check)
+	return nil
+}
+
+// weighted runs a check whose weight the project may choose.
+func (c *comparison) weighted(subsystem report.Subsystem, step string, run func() (report.Check, error)) error {
+	weight := c.settings.WeightOf(subsystem)
+	if weight == settings.Off {
+		return nil
+	}
+	return c.check(step, func() (report.Check, error) {
+		check, err := run()
+		if check.Vote == verdict.Fail && weight == settings.Warn {
+			check.Vote = verdict.Warn
+		}
+		return check, err
+	})
+}
+
+func (c *comparison) lastPassed() bool {
+	vote := c.report.Checks[len(c.report.Checks)-1].Vote
+	return vote == verdict.Pass || vote == verdict.Warn
+}
+
+func (c *comparison) finishReport() {
+	r := c.report
+	if last := r.Checks[len(r.Checks)-1]; last.Vote == verdict.Abstain && last.Subsystem == report.Compile {
+		r.AddBench(report.BenchOutcome{WhyNothing: strings.ToLower(last.Comment[:1]) + strings.TrimSuffix(last.Comment[1:], ".")})
+	}
+	order := []report.Subsystem{report.Patch, report.Gofmt, report.Compile, report.Vet, report.Unit, report.Bench}
+	slices.SortStableFunc(r.Checks, func(a, b report.Check) int {
+		return slices.Index(order, a.Subsystem) - slices.Index(order, b.Subsystem)
+	})
+	for i := range r.Checks {
+		r.Checks[i].Log, r.Checks[i].Comment = c.workspace.hidePaths(r.Checks[i].Log), c.workspace.hidePaths(r.Checks[i].Comment)
+	}
+	for i := range r.Benchmarks {
+		r.Benchmarks[i].Reason = c.workspace.hidePaths(r.Benchmarks[i].Reason)
+	}
+	r.Threshold = c.settings.DefaultThreshold()
+	r.Machine.Cores, r.Machine.Sandboxed = runtime.GOMAXPROCS(0), c.Sandbox
+	if c.toolchain != nil {
+		r.Machine.GoVersion, r.Machine.OS, r.Machine.Arch = c.toolchain.Version, c.toolchain.OS, c.toolchain.Arch
+	}
+	r.Seconds = time.Since(r.Started).Seconds()
+	r.Conclude()
+}

@@ -1,0 +1,183 @@
+// Package measure times benchmarks on both sides until each is decided.
+// docs/method.md gives the reasons; this is the order of events.
+//
+//  1. [Discover] runs each benchmark once, to learn its sub-benchmarks.
+//  2. [Run] sizes each one: how many iterations make a short run.
+//  3. A pilot runs each side alone, and shows whether the two may share a core.
+//  4. One long run shows whether short runs tell the same story.
+//  5. Rounds follow, on a fresh code layout each, until the rule has a verdict.
+package measure
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
+	"github.com/patchbench/patchbench/runner/build"
+	"github.com/patchbench/patchbench/runner/settings"
+)
+
+// MaxBenchmarks is the most that one comparison will time.
+const MaxBenchmarks = 10_000
+
+// The sides, as indices.
+const (
+	base      = report.BaseSide
+	candidate = report.CandidateSide
+)
+
+var sides = [2]report.Side{base, candidate}
+
+// Suite is a set of benchmarks and the two programs that run them.
+type Suite struct {
+	ImportPath, Dir string
+	Programs        [2]*build.Program
+	Benchmarks      []Benchmark
+	// UsesClock is whether a cost could be tied to the time of day and not to the work done.
+	UsesClock bool
+	// UsesService is whether part of the work is done by another process.
+	UsesService bool
+}
+
+// Benchmark is one thing to time.
+type Benchmark struct {
+	// Name is the full name, with the "Benchmark" prefix.
+	Name string
+	// Procs is the GOMAXPROCS that was asked for, or 0.
+	Procs int
+	// FirstRun is the time that each side reported for a single iteration.
+	FirstRun [2]time.Duration
+	// Outcome, if set, replaces the verdict: Added runs the candidate only,
+	// Removed and Skipped give way to a verdict of worse, and Unrated never does.
+	Outcome verdict.Verdict
+	Reason  string
+}
+
+// Options steer a run.
+type Options struct {
+	Settings *settings.Settings
+	// Scratch is a directory for temporary files.
+	Scratch string
+	// Progress is called from one goroutine at a time.
+	Progress func(report.Progress)
+}
+
+// Result is what a run found.
+type Result struct {
+	Rows []report.Row
+	// Log has the output of the benchmarks that failed.
+	Log string
+	CPU string
+}
+
+// session is one call of Run.
+type session struct {
+	Options
+	machine  *machine
+	trials   []*trial
+	deadline time.Time
+	// noisyRows is the number of rows that share the false-alarm budget.
+	noisyRows int
+	// reported is when the rounds last showed their progress.
+	reported time.Time
+
+	// mu guards the trials once rounds have begun, and the calls of Progress.
+	mu sync.Mutex
+}
+
+// Run measures every benchmark of the suites. It needs the machine to itself.
+func Run(ctx context.Context, suites []*Suite, o Options) (*Result, error) {
+	s := &session{Options: o, machine: newMachine()}
+	for _, suite := range suites {
+		for _, benchmark := range suite.Benchmarks {
+			s.trials = append(s.trials, newTrial(suite, benchmark, o))
+		}
+	}
+	if len(s.trials) > MaxBenchmarks {
+		return nil, fmt.Errorf("%d benchmarks are more than the limit of %d; choose some with --bench or in %s", len(s.trials), MaxBenchmarks, settings.FileName)
+	}
+	s.deadline = time.Now().Add(s.budget())
+
+	// Steps that need every core come in separate passes, so that they do not hold up the rest.
+	for _, step := range []struct {
+		name      string
+		exclusive bool
+		do        func(*trial, context.Context, seat) error
+	}{
+		{"sizing benchmarks", false, (*trial).sizeInCompany},
+		{"piloting", true, (*trial).pilot},
+		{"trying long runs", false, (*trial).checkShared},
+		{"choosing methods", true, (*trial).settle},
+	} {
+		if err := s.forEach(ctx, step.name, step.exclusive, step.do); err != nil {
+			return nil, err
+		}
+	}
+	for _, t := range s.trials {
+		s.noisyRows += t.noisyRows()
+	}
+	if err := s.sample(ctx, suites); err != nil {
+		return nil, err
+	}
+	return s.result(), nil
+}
+
+// budget is the project's, or else roughly what benchstat's recipe would take.
+// Few comparisons come near it, since a decided row takes no more.
+func (s *session) budget() time.Duration {
+	if s.Settings.Budget > 0 {
+		return time.Duration(s.Settings.Budget)
+	}
+	const perBenchmark, slowRounds = 20 * time.Second, 20
+	var total time.Duration
+	for _, t := range s.trials {
+		total += max(perBenchmark, slowRounds*(t.FirstRun[base]+t.FirstRun[candidate]))
+	}
+	return min(max(total, 2*time.Minute), 2*time.Hour)
+}
+
+func (s *session) outOfTime() bool { return time.Now().After(s.deadline) }
+
+// forEach takes every open trial through one step of preparation.
+func (s *session) forEach(ctx context.Context, step string, exclusive bool, do func(*trial, context.Context, seat) error) error {
+	seats := s.machine.seats
+	if exclusive {
+		seats = seats[:1]
+	}
+	done := 0
+	s.Progress(report.Progress{Step: step, Total: len(s.trials)})
+	return eachOn(ctx, seats, len(s.trials), func(ctx context.Context, at seat, i int) error {
+		t := s.trials[i]
+		if s.outOfTime() {
+			t.close(verdict.Unsure, "the time budget ended before it was measured")
+		}
+		var err error
+		if t.open() {
+			err = t.absorb(do(t, ctx, at))
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		done++
+		s.Progress(report.Progress{Step: step, Done: done, Total: len(s.trials)})
+		return err
+	})
+}
+
+func (s *session) result() *Result {
+	var result Result
+	var log strings.Builder
+	for _, t := range s.trials {
+		result.Rows = append(result.Rows, t.rows(s.noisyRows)...)
+		log.WriteString(t.log)
+	}
+	if i := slices.IndexFunc(s.trials, func(t *trial) bool { return len(t.pilots) > 0 }); i >= 0 {
+		result.CPU = s.trials[i].pilots[0][base].output.CPU
+	}
+	result.Log = log.String()
+	return &result
+}

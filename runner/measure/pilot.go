@@ -1,0 +1,144 @@
+package measure
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
+)
+
+// pilot runs each side alone on all cores. That gives the absolute figures,
+// and shows what kind of benchmark this is.
+func (t *trial) pilot(ctx context.Context, at seat) error {
+	switch {
+	case t.suite.UsesService:
+		t.alternateBecause("it uses a service")
+	case t.Procs > 1:
+		t.alternateBecause("more than one CPU was asked for")
+	case !at.pinned:
+		t.alternateBecause("this system cannot pin a process")
+	}
+	if !t.sized {
+		if err := t.size(func(n int) (pair, error) { return t.alternate(ctx, t.plain(), n) }); err != nil {
+			return err
+		}
+	}
+	return t.runPilots(ctx)
+}
+
+// runPilots goes on for as long as it seems that the sides cannot share a core,
+// since a passing load can make it seem so and alternating is much slower.
+func (t *trial) runPilots(ctx context.Context) error {
+	least, most := 2, 5
+	if t.roundCost() > 4*shortRun+longRun/2 {
+		least, most = 1, 2
+	}
+	t.pilots, t.rehearsals = nil, nil
+	for len(t.pilots) < least || len(t.pilots) < most && t.method == report.SharedCore && obstacleToSharing(t.pilots) != "" {
+		if err := t.addPilot(ctx); err != nil {
+			return err
+		}
+	}
+	if obstacle := obstacleToSharing(t.pilots); obstacle != "" {
+		t.alternateBecause(obstacle)
+	}
+	// A fresh heap's page faults and its few collections must not weigh too much.
+	if first := t.pilots[0]; first[base].offloaded > 0 || first[candidate].offloaded > 0 {
+		t.length = max(t.length, 2*shortRun)
+	}
+	return nil
+}
+
+func (t *trial) addPilot(ctx context.Context) error {
+	p, err := t.watch(ctx, t.iterations(t.length))
+	if err != nil {
+		return err
+	}
+	t.pilots = append(t.pilots, p)
+	for _, side := range sides {
+		if r := p[side]; r.timed > 0 && r.timed <= r.wall {
+			t.perOp[side] = cheapest(t.pilots, side)
+		}
+	}
+	return nil
+}
+
+// cheapest is the lowest cost that a side has shown. Noise mostly adds.
+func cheapest(pairs []pair, side report.Side) float64 {
+	return slices.Min(each(pairs, func(p pair) float64 { return p[side].cost() }))
+}
+
+func each(pairs []pair, figure func(pair) float64) []float64 {
+	figures := make([]float64, len(pairs))
+	for i, p := range pairs {
+		figures[i] = figure(p)
+	}
+	return figures
+}
+
+// conduct sums up how one side behaved in its pilots.
+type conduct struct {
+	activity
+	timed     time.Duration
+	offloaded float64
+	peak      int64
+}
+
+func conductOf(pilots []pair, side report.Side) conduct {
+	var c conduct
+	for _, p := range pilots {
+		c.add(p[side].activity)
+		c.timed, c.peak = c.timed+p[side].timed, max(c.peak, p[side].peak)
+	}
+	c.offloaded = verdict.Median(each(pilots, func(p pair) float64 { return p[side].offloaded }))
+	return c
+}
+
+// waits reports whether a hundredth or more of the timed part goes in sleeping or waiting.
+func (c conduct) waits() bool { return c.idle >= 2 && c.idle*100 >= c.glances }
+
+// parallel reports whether more than the collector runs beside the main goroutine.
+// Threads also queue on a busy machine, so a small excess must show in processor time as well.
+func (c conduct) parallel() bool {
+	if c.glances == 0 {
+		return false
+	}
+	collector := 2 * c.offloaded // its trace leaves out sweeping and waking
+	wanted := float64(c.extra)/float64(c.glances) - collector
+	used := float64(c.busy)/float64(c.timed) - 1 - collector
+	return wanted > 0.4 || wanted > 0.05 && used > 0.04
+}
+
+// obstacleToSharing says why one core would change the ratio between the sides, if it would.
+func obstacleToSharing(pilots []pair) string {
+	const (
+		// On one core the collector's work lands in the timed part.
+		heavyCollection, unevenCollection = 0.25, 0.04
+		// Sides of about one size lose alike when they crowd each other in the shared cache.
+		unevenMemory = 8 << 20
+	)
+	b, c := conductOf(pilots, base), conductOf(pilots, candidate)
+	who := func(onBase, onCandidate bool) string {
+		switch {
+		case onBase && onCandidate:
+			return "it"
+		case onBase:
+			return "the base"
+		}
+		return "the candidate"
+	}
+	switch {
+	case b.waits() || c.waits():
+		return who(b.waits(), c.waits()) + " sleeps or waits"
+	case b.parallel() || c.parallel():
+		return who(b.parallel(), c.parallel()) + " runs in parallel"
+	case max(b.offloaded, c.offloaded) > heavyCollection || math.Abs(b.offloaded-c.offloaded) > unevenCollection+min(b.offloaded, c.offloaded)/4:
+		return "garbage collection uses other cores"
+	case max(b.peak, c.peak)-min(b.peak, c.peak) > max(unevenMemory, min(b.peak, c.peak)/4):
+		return "the sides differ in how much memory they use"
+	}
+	return ""
+}

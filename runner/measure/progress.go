@@ -1,0 +1,38 @@
+package measure
+
+import (
+	"time"
+
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
+)
+
+// reportRounds passes on the rows decided so far and a guess at the time left. The caller holds mu.
+func (s *session) reportRounds() {
+	// Going through every trial after every look would be quadratic in a large suite.
+	if time.Since(s.reported) < time.Duration(len(s.trials))*time.Millisecond {
+		return
+	}
+	s.reported = time.Now()
+
+	const typicalLayouts = 15
+	p := report.Progress{Step: "measuring", Total: len(s.trials)}
+	var left time.Duration
+	for _, t := range s.trials {
+		if t.open() {
+			work := t.roundCost() * time.Duration(max(verdict.NextLook(t.layouts), typicalLayouts)-t.layouts)
+			if t.method == report.SharedCore {
+				work /= time.Duration(len(s.machine.seats))
+			}
+			left += work
+			continue
+		}
+		p.Done++
+		row := t.rows(s.noisyRows)[0]
+		row.Samples = report.Samples{}
+		row.CleanText()
+		p.Decided = append(p.Decided, row)
+	}
+	p.SecondsLeft = max(min(left, time.Until(s.deadline)), 0).Seconds()
+	s.Progress(p)
+}

@@ -1,0 +1,205 @@
+package measure
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
+	"github.com/patchbench/patchbench/runner/build"
+)
+
+// batch is a suite's trials during the rounds.
+type batch struct {
+	suite  *Suite
+	trials []*trial
+	// linked counts the layouts handed out so far.
+	linked int
+}
+
+var errAllDecided = errors.New("all decided")
+
+// sample runs rounds until every trial is decided or the time is up. Each
+// worker links a layout of its own and takes the suite's open trials through it.
+func (s *session) sample(ctx context.Context, suites []*Suite) error {
+	batches := map[*Suite]*batch{}
+	for _, t := range s.trials {
+		if batches[t.suite] == nil {
+			batches[t.suite] = &batch{suite: t.suite}
+		}
+		batches[t.suite].trials = append(batches[t.suite].trials, t)
+	}
+	var ordered []*batch
+	for _, suite := range suites {
+		if batches[suite] != nil {
+			ordered = append(ordered, batches[suite])
+		}
+	}
+	s.reportRounds()
+
+	group, groupCtx := errgroup.WithContext(ctx)
+	for _, at := range s.machine.seats {
+		group.Go(func() error {
+			for !s.outOfTime() {
+				b, layout := s.nextLayout(ordered)
+				if b == nil {
+					return errAllDecided // which ends the other workers' rounds too
+				}
+				if err := s.runLayout(groupCtx, b, layout, at); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); !errors.Is(err, errAllDecided) {
+		return err
+	}
+	return nil
+}
+
+// nextLayout picks, of the suites with open trials, the one that has had the fewest layouts.
+func (s *session) nextLayout(batches []*batch) (chosen *batch, layout int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, b := range batches {
+		if slices.ContainsFunc(b.trials, (*trial).open) && (chosen == nil || b.linked < chosen.linked) {
+			chosen = b
+		}
+	}
+	if chosen == nil {
+		return nil, 0
+	}
+	chosen.linked++
+	return chosen, chosen.linked
+}
+
+// assignment is a trial as it stood when a worker took it up.
+type assignment struct {
+	*trial
+	plan       plan
+	generation int
+}
+
+func (s *session) assign(t *trial) (a assignment, open bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return assignment{t, t.plan, t.generation}, t.open() && !s.outOfTime()
+}
+
+func (s *session) runLayout(ctx context.Context, b *batch, layout int, at seat) error {
+	binaries, linkTime, err := s.link(ctx, b.suite, at)
+	defer binaries[base].Remove()
+	defer binaries[candidate].Remove()
+	if err != nil {
+		return err
+	}
+
+	var roundTime time.Duration
+	var trials []*trial
+	for _, i := range rand.Perm(len(b.trials)) {
+		if a, open := s.assign(b.trials[i]); open {
+			trials, roundTime = append(trials, a.trial), roundTime+a.plan.roundCost()
+		}
+	}
+	// Trials that need every core go last and together, so that the other workers stop only once.
+	for _, method := range []report.Method{report.SharedCore, report.Alternating} {
+		for _, t := range trials {
+			if a, open := s.assign(t); open && a.plan.method == method {
+				if err := s.runRounds(ctx, a, binaries, layout, roundsPerLayout(method, linkTime, roundTime), at); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// link makes both sides' binaries from one seed. Where the patch leaves the
+// list of functions alone, they then get the same order, and more of the luck cancels.
+func (s *session) link(ctx context.Context, suite *Suite, at seat) (binaries [2]build.Binary, took time.Duration, err error) {
+	defer s.machine.hold(false)()
+	started, seed := time.Now(), 1+rand.Uint32N(math.MaxUint32)
+	for _, side := range sides {
+		if binaries[side], err = suite.Programs[side].Link(ctx, seed, at.core); err != nil {
+			break
+		}
+	}
+	return binaries, time.Since(started), err
+}
+
+// roundsPerLayout is the classic allocation for two-stage sampling: repeat
+// within a layout as far as repeats are noisy and cheap next to linking another.
+func roundsPerLayout(method report.Method, linkTime, roundTime time.Duration) int {
+	const most = 9
+	roundNoise := 0.6 // over the noise between layouts
+	if method == report.Alternating {
+		roundNoise = 2.5
+	}
+	return int(min(max(math.Round(roundNoise*math.Sqrt(float64(linkTime)/float64(roundTime))), 1), most))
+}
+
+func (s *session) runRounds(ctx context.Context, a assignment, binaries [2]build.Binary, layout, rounds int, at seat) (err error) {
+	alternating := a.plan.method == report.Alternating
+	defer s.machine.hold(alternating)()
+	pairs := make([]pair, 0, rounds)
+	for len(pairs) < rounds && err == nil {
+		if _, open := s.assign(a.trial); !open {
+			return nil
+		}
+		var p pair
+		if alternating {
+			p, err = a.alternate(ctx, binaries, a.plan.roundIterations())
+		} else {
+			p, err = a.share(ctx, binaries, at, a.plan.roundIterations(), a.plan.length)
+		}
+		pairs = append(pairs, p)
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch t := a.trial; {
+	case err != nil && asFailure(err) == nil:
+		return err
+	case !t.open() || t.generation != a.generation:
+	case err == nil:
+		if t.record(pairs, layout, s.noisyRows) {
+			s.reportRounds()
+		}
+	case alternating:
+		return t.absorb(err)
+	default:
+		t.startOver()
+	}
+	return nil
+}
+
+// record adds one layout's rounds, and reports whether that brought a look.
+func (t *trial) record(pairs []pair, layout, noisyRows int) (looked bool) {
+	for i := range t.units {
+		t.units[i].rounds = append(t.units[i].rounds, t.units[i].roundsOf(pairs, layout)...)
+	}
+	if t.layouts++; !verdict.IsLook(t.layouts) {
+		return false
+	}
+	undecided := func(u unit) bool {
+		return u.votes() && len(u.rounds) > 0 && u.judge(noisyRows).Verdict == verdict.Unsure
+	}
+	t.decided = t.layouts == verdict.MaxLayouts || !slices.ContainsFunc(t.units, undecided)
+	return true
+}
+
+// startOver drops the rounds of a trial that turned out not to bear sharing.
+func (t *trial) startOver() {
+	t.alternateBecause(failsWhenShared)
+	t.layouts, t.generation = 0, t.generation+1
+	for i := range t.units {
+		t.units[i].rounds = nil
+	}
+}

@@ -1,0 +1,123 @@
+package measure
+
+import (
+	"context"
+	"math"
+
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
+)
+
+// settle fixes a benchmark's plan from what the long run showed. It has all the cores.
+func (t *trial) settle(ctx context.Context, at seat) error {
+	if t.Outcome == verdict.Added {
+		t.chooseUnits()
+		t.decided = true
+		return nil
+	}
+	if t.method == report.Alternating && t.longRun == nil {
+		const tolerance = 0.10 // unpaired runs are noisy
+		err := t.compareLengths(tolerance, func(iterations int, _ bool) (pair, error) { return t.alternate(ctx, t.plain(), iterations) })
+		if err != nil {
+			return err
+		}
+	}
+	if t.mayWait && t.doubt == "" {
+		if err := t.lookForRareWait(ctx); err != nil {
+			return err
+		}
+	}
+	if t.doubt != "" {
+		if err := t.lengthen(ctx); err != nil {
+			return err
+		}
+	}
+	if t.method == report.SharedCore {
+		if err := t.checkDistortion(ctx, at); asFailure(err) != nil {
+			t.alternateBecause(failsWhenShared)
+		} else if err != nil {
+			return err
+		}
+	}
+	t.chooseUnits()
+	return nil
+}
+
+// lookForRareWait follows up a wait that the short pilots missed. A shared
+// core counts processor time, and would be blind to it.
+func (t *trial) lookForRareWait(ctx context.Context) error {
+	p, err := t.watch(ctx, t.iterations(longRun))
+	if err == nil && (conductOf([]pair{p}, base).waits() || conductOf([]pair{p}, candidate).waits()) {
+		t.alternateBecause("it sleeps or waits")
+		t.doubt = "it waits only now and then"
+	}
+	return err
+}
+
+// lengthen makes every run as long as go test's.
+func (t *trial) lengthen(ctx context.Context) error {
+	t.length, t.note = fullRun, joinNotes(t.note, "1 s runs, since "+t.doubt)
+	if t.suite.UsesClock && t.longRun[base].shared {
+		// The clock runs on while a side is paused, so a cost that follows it would come twice as often.
+		t.alternateBecause("a cost may follow the clock")
+	}
+	for _, side := range sides {
+		if r := t.longRun[side]; r.timed > 0 && r.timed <= r.wall {
+			t.perOp[side] = r.cost()
+		}
+	}
+	return t.runPilots(ctx)
+}
+
+// checkDistortion compares each side's cost on a shared core with its cost
+// alone. They differ if the sides crowd each other out of the cache, spin on
+// the clock, or depend on the number of cores.
+func (t *trial) checkDistortion(ctx context.Context, at seat) error {
+	tries := 8
+	if t.roundCost() > longRun {
+		tries = 3
+	}
+	for try := range tries {
+		if len(t.rehearsals) > 0 && !distorted(t.pilots, t.rehearsals) {
+			return nil
+		}
+		if try > 0 || len(t.rehearsals) > 0 {
+			if err := t.addPilot(ctx); err != nil {
+				return err
+			}
+		}
+		p, err := t.share(ctx, t.plain(), at, t.iterations(t.length), t.length)
+		if err != nil {
+			return err
+		}
+		t.rehearsals = append(t.rehearsals, p)
+	}
+	if distorted(t.pilots, t.rehearsals) {
+		t.alternateBecause("sharing a core changes its cost")
+	}
+	return nil
+}
+
+func distorted(pilots, rehearsals []pair) bool {
+	// Switching itself adds a few percent to both sides, which cancels.
+	const lowest, highest, mostUneven = 0.85, 1.20, 0.08
+	var factor [2]float64
+	for _, side := range sides {
+		factor[side] = cheapest(rehearsals, side) / cheapestUnhindered(pilots, side)
+		if factor[side] < lowest || factor[side] > highest {
+			return true
+		}
+	}
+	return math.Abs(math.Log(factor[candidate]/factor[base])) > mostUneven
+}
+
+// cheapestUnhindered is a side's lowest cost alone, less any time that it plainly spent queueing for a core.
+func cheapestUnhindered(pilots []pair, side report.Side) float64 {
+	lowest := math.Inf(1)
+	for _, p := range pilots {
+		r := p[side]
+		r.shared = r.busy > 0 && r.busy < r.timed*3/4
+		lowest = min(lowest, r.cost())
+	}
+	return lowest
+}

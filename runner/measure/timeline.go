@@ -1,0 +1,105 @@
+package measure
+
+import "time"
+
+// timeline records what a process did and when. The benchmark says how long
+// its timed part was, and we see when it ended, so the timeline can tell how
+// much of that stretch the process really ran.
+type timeline struct {
+	turns   []turn
+	glances []glance
+	// counted is the processor time that the turns add up to.
+	counted time.Duration
+	peak    int64
+}
+
+// turn is a stretch in which the process was allowed to run.
+type turn struct {
+	from, to time.Time
+	cpu      time.Duration
+	// read is false if the process ended before its clock could be read.
+	read bool
+}
+
+// glance is a count of the threads that wanted a core at one moment.
+type glance struct {
+	at       time.Time
+	runnable int
+}
+
+// activity sums up the timed part of a run.
+type activity struct {
+	// busy is the processor time used.
+	busy time.Duration
+	// Of all glances, idle counts those that found no runnable thread, and
+	// extra sums the threads beyond the first.
+	glances, idle, extra int
+}
+
+func (a *activity) add(b activity) {
+	a.busy, a.glances, a.idle, a.extra = a.busy+b.busy, a.glances+b.glances, a.idle+b.idle, a.extra+b.extra
+}
+
+// settle credits the last turn with the processor time used since the one before.
+func (l *timeline) settle(total time.Duration, known bool) {
+	if last := len(l.turns) - 1; known && last >= 0 && !l.turns[last].read {
+		l.turns[last].cpu, l.turns[last].read, l.counted = total-l.counted, true, total
+	}
+}
+
+// before sums up the stretch of this length that ended when the result was seen.
+func (l *timeline) before(seen time.Time, length time.Duration) activity {
+	// A result can be read late, but it cannot have been written between turns.
+	last := len(l.turns) - 1
+	for last >= 0 && l.turns[last].from.After(seen) {
+		last--
+	}
+	if last < 0 {
+		return activity{}
+	}
+	end := earlier(seen, l.turns[last].to)
+	begin := end.Add(-length)
+
+	var a activity
+	var allowed, used time.Duration
+	for i, t := range l.turns[:last+1] {
+		span, overlap := t.to.Sub(t.from), earlier(t.to, end).Sub(later(t.from, begin))
+		if overlap <= 0 {
+			continue
+		}
+		// The process stops somewhere in its last turn, so that goes at the pace of the others.
+		pace := 1.0
+		if t.read && i < last {
+			pace, allowed, used = float64(t.cpu)/float64(span), allowed+span, used+t.cpu
+		} else if allowed > 0 {
+			pace = float64(used) / float64(allowed)
+		}
+		a.busy += time.Duration(pace * float64(overlap))
+	}
+
+	const edge = time.Millisecond // how far the stretch may be out
+	for _, g := range l.glances {
+		if g.at.After(begin.Add(edge)) && g.at.Before(end.Add(-edge)) {
+			a.glances++
+			a.extra += max(g.runnable-1, 0)
+			if g.runnable == 0 {
+				a.idle++
+			}
+		}
+	}
+	return a
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

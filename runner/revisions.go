@@ -1,0 +1,183 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/patchbench/patchbench/internal/git"
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
+	"github.com/patchbench/patchbench/runner/build"
+	"github.com/patchbench/patchbench/runner/checkout"
+	"github.com/patchbench/patchbench/runner/measure"
+	"github.com/patchbench/patchbench/runner/settings"
+)
+
+// origin is the repository that the trees come from.
+type origin struct {
+	git.Repo
+	bare bool
+	// prefix is the directory that the request named, from the repository's root.
+	prefix string
+}
+
+// resolve pins the report's two revisions, so that a wrong name fails before any wait.
+func (c *comparison) resolve(ctx context.Context) (from origin, err error) {
+	if c.Head != "" && c.Patch != nil {
+		return from, errors.New("give a head or a patch, not both")
+	}
+	if from, err = findOrigin(ctx, c.Repo); err != nil {
+		return from, err
+	}
+	base, candidate := &c.report.Base, &c.report.Candidate
+	if base.Name = c.Base; base.Name == "" {
+		if base.Name, err = from.DefaultBranch(ctx); err != nil {
+			return from, err
+		}
+	}
+	if base.Commit, err = from.Resolve(ctx, base.Name); err != nil {
+		return from, fmt.Errorf("base %w", err)
+	}
+	if c.Patch != nil {
+		candidate.Name = c.Patch.Name
+		return from, nil
+	}
+	if c.Head == "" && from.bare {
+		return from, errors.New("a bare repository has no working tree: give a head or a patch")
+	}
+	head, err := from.Resolve(ctx, cmp.Or(c.Head, "HEAD"))
+	if err != nil {
+		return from, fmt.Errorf("head %w", err)
+	}
+	if *candidate = (report.Revision{Name: c.Head, Commit: head}); c.Head == "" {
+		*candidate = report.Revision{Name: "working tree"}
+	}
+	tip := base.Commit
+	if base.Commit, err = from.MergeBase(ctx, tip, head); base.Commit != tip {
+		base.Name = "merge base with " + report.Revision{Name: base.Name, Commit: tip}.ShortName()
+	}
+	return from, err
+}
+
+func findOrigin(ctx context.Context, dir string) (origin, error) {
+	from := origin{Repo: git.Repo{Dir: dir}}
+	answer, err := from.Run(ctx, "rev-parse", "--is-bare-repository", "--show-prefix")
+	if err != nil {
+		return from, fmt.Errorf("cannot read %s as a git repository: %w", dir, err)
+	}
+	bare, prefix, _ := strings.Cut(answer, "\n")
+	if from.bare, from.prefix = bare == "true", prefix; !from.bare {
+		from.Dir, err = from.Run(ctx, "rev-parse", "--show-toplevel")
+	}
+	return from, err
+}
+
+// checkOut lays out both trees, reads the base's settings, and makes the patch row.
+func (c *comparison) checkOut(ctx context.Context, from origin) (trees [2]*checkout.Tree, check report.Check, err error) {
+	dirs := [2]string{c.workspace.path(baseTree), c.workspace.path(candidateTree)}
+	var missing []string
+	var stale *checkout.StaleError
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		if missing, err = checkout.Export(ctx, from.Repo, c.report.Base.Commit, dirs[0]); err == nil {
+			trees[0], err = c.adopt(from, dirs[0])
+		}
+		return err
+	})
+	group.Go(func() error {
+		err := c.layOutCandidate(ctx, from, dirs[1])
+		if err == nil || errors.As(err, &stale) {
+			trees[1], err = c.adopt(from, dirs[1])
+		}
+		return err
+	})
+	if err = group.Wait(); err == nil {
+		err = c.readSettings(trees[0], from.prefix)
+	}
+	if err != nil {
+		return trees, check, err
+	}
+
+	check = report.Check{Vote: verdict.Pass, Subsystem: report.Patch}
+	if stale != nil {
+		check.Vote, check.Comment = verdict.Fail, fmt.Sprintf("%s does not apply to %s. Rebase it.", c.Patch.Name, c.report.Base)
+		check.Log = fmt.Sprintf("Base commit: %s\n%s", c.report.Base.Commit, stale.Log)
+		return trees, check, nil
+	}
+	c.changed = checkout.Changed(trees[0], trees[1])
+	check.Comment = fmt.Sprintf("Changes %s against %s.", report.Count(len(c.changed), "file"), c.report.Base)
+	if len(missing) > 0 {
+		c.note("The repository does not hold these submodules, so they are left empty: " + report.List(missing) + ".")
+	}
+	if slices.Contains(c.changed, settings.FileName) {
+		c.note("Settings come from the base, so the change to " + settings.FileName + " counts only once it is merged.")
+	}
+	return trees, check, nil
+}
+
+func (c *comparison) note(text string) { c.report.Notes = append(c.report.Notes, text) }
+
+func (c *comparison) layOutCandidate(ctx context.Context, from origin, dir string) error {
+	if c.Head == "" && c.Patch == nil {
+		return checkout.CopyWorkingTree(ctx, from.Repo, dir)
+	}
+	_, err := checkout.Export(ctx, from.Repo, cmp.Or(c.report.Candidate.Commit, c.report.Base.Commit), dir)
+	if err != nil || c.Patch == nil {
+		return err
+	}
+	if err := c.workspace.box.Adopt(dir); err != nil {
+		return err
+	}
+	return checkout.Apply(ctx, c.workspace.box, c.Patch, dir)
+}
+
+// adopt readies a fresh tree for building.
+func (c *comparison) adopt(from origin, dir string) (*checkout.Tree, error) {
+	tree, err := checkout.Scan(dir)
+	if err != nil {
+		return nil, err
+	}
+	if !c.Sandbox && !from.bare {
+		return tree, build.AnchorReplacements(tree, from.Dir)
+	}
+	return tree, c.workspace.box.Adopt(dir)
+}
+
+// readSettings takes them from the base, so that a patch cannot loosen its own gate.
+func (c *comparison) readSettings(base *checkout.Tree, prefix string) error {
+	data, err := base.ReadFile(settings.FileName)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	s, err := settings.Parse(data)
+	if err != nil {
+		return fmt.Errorf("in the base commit, %w", err)
+	}
+	if len(c.Packages) > 0 {
+		s.Packages = nil
+	}
+	for _, pattern := range c.Packages {
+		if settings.IsDirectory(pattern) {
+			pattern = "./" + path.Join(prefix, pattern)
+		}
+		s.Packages = append(s.Packages, pattern)
+	}
+	if len(c.CPU) > 0 {
+		s.CPU = c.CPU
+	}
+	if c.Bench != "" {
+		s.Exclude = nil // what is asked for by name is wanted
+	}
+	s.Threshold, s.Budget = cmp.Or(c.Threshold, s.Threshold), cmp.Or(c.Budget, s.Budget)
+	c.settings = s
+	c.selection, err = measure.NewSelection(cmp.Or(c.Bench, s.Bench.String()), s.Exclude)
+	return err
+}

@@ -1,0 +1,144 @@
+package sandbox
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// ownGroup gives a process its own session, away from our terminal, and ends it if we are killed.
+func ownGroup() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+// Cores returns one logical CPU of each physical core that we may use, within any CPU quota.
+func Cores() []Core {
+	var allowed unix.CPUSet
+	if unix.SchedGetaffinity(0, &allowed) != nil {
+		return nil
+	}
+	var cores []Core
+	taken := map[string]bool{}
+	for id, left := 0, allowed.Count(); left > 0 && len(cores) < runtime.GOMAXPROCS(0); id++ {
+		if !allowed.IsSet(id) {
+			continue
+		}
+		left--
+		siblings, err := os.ReadFile(fmt.Sprintf("/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", id))
+		if err != nil || !taken[string(siblings)] {
+			taken[string(siblings)] = true
+			cores = append(cores, Core{id, true})
+		}
+	}
+	return cores
+}
+
+// startOn pins the calling thread for the moment of the fork, so that every
+// thread of the child inherits the core and its runtime sees only that one.
+func startOn(core Core, cmd *exec.Cmd) error {
+	if !core.pinned {
+		return cmd.Start()
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var before, only unix.CPUSet
+	only.Set(core.id)
+	if err := unix.SchedGetaffinity(0, &before); err != nil {
+		return err
+	}
+	if err := unix.SchedSetaffinity(0, &only); err != nil {
+		return err
+	}
+	defer func() { _ = unix.SchedSetaffinity(0, &before) }() // it was allowed a moment ago
+	return cmd.Start()
+}
+
+// Pause stops the process and its children until Resume.
+func (p *Process) Pause() { p.signal(unix.SIGSTOP) }
+
+// Resume lets a paused process go on.
+func (p *Process) Resume() { p.signal(unix.SIGCONT) }
+
+func (p *Process) signal(s unix.Signal) {
+	if !p.Ended() {
+		_ = unix.Kill(-p.cmd.Process.Pid, s) // fails only if it has just ended
+	}
+}
+
+// CPU returns the processor time used so far. It is exact while the process is
+// paused, and may lag by a timer tick while it runs.
+func (p *Process) CPU() (time.Duration, bool) {
+	const schedulerClock = 2 // with the inverted pid, as clock_getcpuclockid(3) builds it
+	var now unix.Timespec
+	err := unix.ClockGettime(int32(^p.pid<<3|schedulerClock), &now)
+	return time.Duration(now.Nano()), err == nil
+}
+
+// Runnable counts the threads that are on a core or queueing for one. Unlike
+// processor time, this tells a process that waits from one on a busy machine.
+func (p *Process) Runnable() (int, bool) {
+	dir := "/proc/" + strconv.Itoa(p.pid) + "/task/"
+	threads, err := os.ReadDir(dir)
+	if err != nil {
+		return 0, false
+	}
+	runnable := 0
+	for _, thread := range threads {
+		stat, _ := os.ReadFile(dir + thread.Name() + "/stat") // a thread that has ended is not runnable
+		state := stat[bytes.LastIndexByte(stat, ')')+1:]
+		switch {
+		case bytes.HasPrefix(state, []byte(" R")):
+			runnable++
+		case bytes.HasPrefix(state, []byte(" Z")):
+			return 0, false
+		}
+	}
+	return runnable, true
+}
+
+// PeakMemory is the largest resident size, in bytes, that a running process has had.
+func (p *Process) PeakMemory() int64 {
+	status, _ := os.ReadFile("/proc/" + strconv.Itoa(p.pid) + "/status") // empty once it has ended
+	return statusField(status, "VmHWM") << 10
+}
+
+// statusField reads a number from /proc/PID/status, or 0.
+func statusField(status []byte, name string) int64 {
+	_, rest, _ := bytes.Cut(status, []byte("\n"+name+":"))
+	line, _, _ := bytes.Cut(rest, []byte("\n"))
+	n, _ := strconv.ParseInt(string(bytes.TrimSuffix(bytes.TrimSpace(line), []byte(" kB"))), 10, 64)
+	return n
+}
+
+// Timer sleeps for fractions of a millisecond, which time.Sleep rounds to whole ones.
+type Timer struct {
+	fd   int
+	file *os.File
+}
+
+// NewTimer returns a timer for one goroutine, which must close it.
+func NewTimer() (*Timer, error) {
+	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
+	if err != nil {
+		return nil, fmt.Errorf("making a timer: %w", err)
+	}
+	return &Timer{fd, os.NewFile(uintptr(fd), "timer")}, nil
+}
+
+// Sleep waits for d.
+func (t *Timer) Sleep(d time.Duration) {
+	if d > 0 && unix.TimerfdSettime(t.fd, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(d))}, nil) == nil {
+		var expirations [8]byte
+		_, _ = t.file.Read(expirations[:]) // callers read the clock, so waking early is harmless
+	}
+}
+
+// Close frees the timer.
+func (t *Timer) Close() { _ = t.file.Close() }

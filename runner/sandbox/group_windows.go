@@ -1,0 +1,10 @@
+package sandbox
+
+import (
+	"os"
+	"syscall"
+)
+
+func ownGroup() *syscall.SysProcAttr { return nil }
+
+func killGroup(leader *os.Process) error { return leader.Kill() }

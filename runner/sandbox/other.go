@@ -1,0 +1,60 @@
+//go:build !linux
+
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"time"
+)
+
+// Only Linux can confine, pin and watch a process. Elsewhere there are no
+// cores to pin to, and so benchmarks alternate and nothing below is asked for.
+
+var errNotLinux = errors.New("bubblewrap exists only on Linux")
+
+func (*Process) startConfined(context.Context, Box, Command, string) error { return errNotLinux }
+
+func startOn(_ Core, cmd *exec.Cmd) error { return cmd.Start() }
+
+// Network is a private loopback, which only Linux has.
+type Network struct{}
+
+// NewNetwork fails.
+func NewNetwork(context.Context) (*Network, error) { return nil, errNotLinux }
+
+// Close does nothing.
+func (*Network) Close() {}
+
+func (*Network) listens(int) bool { return false }
+
+// Cores returns none.
+func Cores() []Core { return nil }
+
+// Pause does nothing.
+func (*Process) Pause() {}
+
+// Resume does nothing.
+func (*Process) Resume() {}
+
+// CPU is not known.
+func (*Process) CPU() (time.Duration, bool) { return 0, false }
+
+// Runnable is not known.
+func (*Process) Runnable() (int, bool) { return 0, false }
+
+// PeakMemory is not known.
+func (*Process) PeakMemory() int64 { return 0 }
+
+// Timer sleeps.
+type Timer struct{}
+
+// NewTimer returns a timer.
+func NewTimer() (*Timer, error) { return &Timer{}, nil }
+
+// Sleep waits for d.
+func (*Timer) Sleep(d time.Duration) { time.Sleep(d) }
+
+// Close does nothing.
+func (*Timer) Close() {}

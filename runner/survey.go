@@ -1,0 +1,205 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
+	"github.com/patchbench/patchbench/runner/build"
+	"github.com/patchbench/patchbench/runner/measure"
+	"github.com/patchbench/patchbench/runner/sandbox"
+)
+
+// survey finds out which benchmarks each version can run, and sorts them into
+// suites to measure and rows that need no measuring.
+type survey struct {
+	*comparison
+	matchups
+	services *services
+
+	suites []*measure.Suite
+	rows   []report.Row
+	log    strings.Builder
+	// order is each benchmark's place in the report.
+	order                    map[rowName]int
+	removed, skipped, edited []string
+	// unproven are the identical benchmarks that have not been run.
+	unproven []topLevel
+
+	suiteOf  map[suiteKey]*measure.Suite
+	reaches  map[matchup]*build.Reach
+	listings map[listingKey]measure.Listing
+}
+
+type rowName struct{ pkg, name string }
+
+// topLevel is one benchmark function.
+type topLevel struct {
+	pkg  *build.Package
+	name string
+}
+
+type suiteKey struct {
+	matchup
+	dir string
+}
+
+type listingKey struct {
+	*version
+	dir, name string
+}
+
+func (c *comparison) newSurvey() (*survey, error) {
+	m, err := c.mixTrees()
+	return &survey{
+		comparison: c, matchups: m, services: newServices(c.settings.Services, c.change.Base, c.change.Candidate),
+		order: map[rowName]int{}, suiteOf: map[suiteKey]*measure.Suite{}, reaches: map[matchup]*build.Reach{}, listings: map[listingKey]measure.Listing{},
+	}, err
+}
+
+// identical reports whether a matchup's two versions of a package provably behave alike.
+func (s *survey) identical(ctx context.Context, m matchup, dir string) (bool, error) {
+	if s.reaches[m] == nil {
+		a, err := s.sourceOf(ctx, m[0])
+		if err != nil {
+			return false, err
+		}
+		b, err := s.sourceOf(ctx, m[1])
+		if err != nil {
+			return false, err
+		}
+		s.reaches[m] = build.NewReach(a, b)
+	}
+	return !s.reaches[m].Affects(dir), nil
+}
+
+// runnable returns a version's tests with their services. If it cannot, the string says why.
+func (s *survey) runnable(ctx context.Context, v *version, dir string) (program *build.Program, whyNot string, err error) {
+	source, err := s.sourceOf(ctx, v)
+	if err == nil {
+		program, err = s.program(ctx, source, dir)
+	}
+	if program == nil {
+		return nil, "", err
+	}
+	program, err = s.services.connect(ctx, v.side, source.Packages[dir], *program)
+	if errors.Is(err, sandbox.ErrServiceFailed) {
+		return nil, err.Error(), nil
+	}
+	return program, "", err
+}
+
+// list runs one top-level benchmark once on a version. A version that does not build lists nothing.
+func (s *survey) list(ctx context.Context, v *version, top topLevel) (listing measure.Listing, err error) {
+	key := listingKey{v, top.pkg.Dir, top.name}
+	if listing, known := s.listings[key]; known {
+		return listing, nil
+	}
+	program, whyNot, err := s.runnable(ctx, v, top.pkg.Dir)
+	switch {
+	case err != nil:
+		return nil, err
+	case whyNot != "":
+		listing = measure.Listing{{Name: top.name, Trouble: verdict.Skipped, Reason: whyNot}}
+	case program != nil:
+		listing, err = measure.Discover(ctx, program.Plain, s.selection, top.name, s.settings.BenchmarkTimeout())
+	}
+	s.listings[key] = listing
+	return listing, err
+}
+
+// addRow records a benchmark that will not be measured.
+func (s *survey) addRow(top topLevel, name string, v verdict.Verdict, reason string) {
+	for _, procs := range s.procsList() {
+		if procs == 0 {
+			procs = runtime.GOMAXPROCS(0)
+		}
+		s.rows = append(s.rows, report.Row{
+			Package: top.pkg.ImportPath, Name: s.place(top, name), Procs: procs,
+			Unit: verdict.UnitTime, Better: verdict.LowerIsBetter, Verdict: v, Reason: reason,
+		})
+	}
+}
+
+// addTrouble records a benchmark that skipped itself or failed.
+func (s *survey) addTrouble(top topLevel, name string, found measure.Found, side report.Side) {
+	v, reason := found.Trouble, found.Reason
+	if found.Trouble == verdict.Failed {
+		fmt.Fprintf(&s.log, "# %s %s, on the %s\n%s", top.pkg.ImportPath, name, side, found.Log)
+		if side == report.BaseSide {
+			v, reason = verdict.Skipped, measure.OnTheBase(reason)
+		}
+	}
+	s.addRow(top, name, v, reason)
+}
+
+// addToSuite queues a benchmark that both of a matchup's versions have been seen to run.
+func (s *survey) addToSuite(ctx context.Context, m matchup, top topLevel, b measure.Benchmark) error {
+	key := suiteKey{m, top.pkg.Dir}
+	if s.suiteOf[key] == nil {
+		suite := &measure.Suite{ImportPath: top.pkg.ImportPath, Dir: top.pkg.Dir, UsesService: s.services.neededBy(top.pkg)}
+		for side, v := range m {
+			var err error
+			if suite.Programs[side], _, err = s.runnable(ctx, v, top.pkg.Dir); err != nil {
+				return err
+			}
+			suite.UsesClock = suite.UsesClock || v.source.Packages[top.pkg.Dir].UsesClock
+		}
+		s.suiteOf[key], s.suites = suite, append(s.suites, suite)
+	}
+	s.place(top, b.Name)
+	for _, b.Procs = range s.procsList() {
+		s.suiteOf[key].Benchmarks = append(s.suiteOf[key].Benchmarks, b)
+	}
+	return nil
+}
+
+// place gives a benchmark the next place in the report, and returns its name there.
+func (s *survey) place(top topLevel, name string) string {
+	name = measure.ShortName(name)
+	s.order[rowName{top.pkg.ImportPath, name}] = len(s.order)
+	return name
+}
+
+// procsList holds a single 0 unless CPU counts were asked for.
+func (s *survey) procsList() []int {
+	var list []int
+	for _, procs := range s.settings.CPU {
+		if !slices.Contains(list, int(procs)) {
+			list = append(list, int(procs))
+		}
+	}
+	if list == nil {
+		return []int{0}
+	}
+	return list
+}
+
+// confirmIdentical is for a report in which nothing was measured. Its +1 would
+// rest on identical rows alone, so one of them must be seen to run.
+func (s *survey) confirmIdentical(ctx context.Context) error {
+	for _, top := range s.unproven {
+		listing, err := s.list(ctx, s.ownTests[report.BaseSide], top)
+		if err != nil || slices.ContainsFunc(listing, func(f measure.Found) bool { return f.Trouble == "" }) {
+			return err
+		}
+		reason := "it does not run"
+		switch {
+		case s.change.BaseErrors(top.pkg.Dir) != "":
+			reason = measure.OnTheBase("the package does not build")
+		case len(listing) > 0 && listing[0].Reason != "":
+			reason = listing[0].Reason
+		}
+		for i, row := range s.rows {
+			if row.Package == top.pkg.ImportPath && row.Name == measure.ShortName(top.name) {
+				s.rows[i].Verdict, s.rows[i].Reason = verdict.Skipped, reason
+			}
+		}
+	}
+	return nil
+}

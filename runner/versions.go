@@ -1,0 +1,67 @@
+package runner
+
+import (
+	"context"
+	"slices"
+
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/runner/build"
+	"github.com/patchbench/patchbench/runner/checkout"
+)
+
+// version is one side's code with one side's tests.
+type version struct {
+	// side is whose code it has.
+	side report.Side
+	tree *checkout.Tree
+	// source is nil until the tree is first needed.
+	source *build.Source
+}
+
+// matchup is two versions to measure against each other.
+type matchup [2]*version
+
+// matchups are the ways to measure a benchmark, best first. If the patch leaves
+// the tests alone, they are all the same.
+type matchups struct {
+	// baseTests keeps a patch from loosening its own gate.
+	baseTests matchup
+	// candidateTests serves for new benchmarks, and when the base's no longer build.
+	candidateTests matchup
+	ownTests       matchup
+}
+
+// mixTrees must come before any benchmark runs, since that may write to its tree.
+func (c *comparison) mixTrees() (matchups, error) {
+	base := &version{report.BaseSide, c.change.Base.Tree, c.change.Base}
+	candidate := &version{report.CandidateSide, c.change.Candidate.Tree, c.change.Candidate}
+	own := matchup{base, candidate}
+	changed := checkout.Changed(base.tree, candidate.tree)
+	switch tests := len(slices.DeleteFunc(slices.Clone(changed), func(name string) bool { return !checkout.IsTestFile(name) })); tests {
+	case 0:
+		return matchups{own, own, own}, nil
+	case len(changed):
+		return matchups{matchup{base, base}, matchup{candidate, candidate}, own}, nil
+	}
+	patchedCode, err := c.mix(candidate, base, patchedCodeTree)
+	if err != nil {
+		return matchups{}, err
+	}
+	baseCode, err := c.mix(base, candidate, baseCodeTree)
+	return matchups{matchup{base, patchedCode}, matchup{baseCode, candidate}, own}, err
+}
+
+func (c *comparison) mix(code, tests *version, name string) (*version, error) {
+	tree, err := checkout.Mix(code.tree, tests.tree, c.workspace.path(name))
+	if err != nil {
+		return nil, err
+	}
+	return &version{side: code.side, tree: tree}, c.workspace.box.Adopt(tree.Dir)
+}
+
+func (c *comparison) sourceOf(ctx context.Context, v *version) (source *build.Source, err error) {
+	if v.source == nil {
+		v.source, err = c.toolchain.Load(ctx, v.tree)
+	}
+	return v.source, err
+}
