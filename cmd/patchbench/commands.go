@@ -6,5 +6,16 @@ import "github.com/alecthomas/kong"
 type commands struct {
 	measuringCommands `embed:""`
 
+	Submit  submitCommand  `cmd:"" group:"Using a server" help:"Send a patch, a branch or local commits to a server."`
+	Cancel  cancelCommand  `cmd:"" group:"Using a server" help:"Cancel a comparison."`
+	Rerun   rerunCommand   `cmd:"" group:"Using a server" help:"Measure a comparison's commits again."`
+	Project projectCommand `cmd:"" group:"Using a server" help:"Manage a server's projects."`
+
+	Serve      serveCommand      `cmd:"" group:"Running a server" help:"Run the service: pages, API, database and one runner."`
+	Runner     runnerCommand     `cmd:"" group:"Running a server" help:"Take comparisons from a service's queue."`
+	RunnerRole runnerRoleCommand `cmd:"" group:"Running a server" help:"Make the restricted database role for runners, and print its URL."`
+	Backup     backupCommand     `cmd:"" group:"Running a server" help:"Save the database and the secret key in one file."`
+	Restore    restoreCommand    `cmd:"" group:"Running a server" help:"Load a backup into an empty database."`
+
 	Version kong.VersionFlag `help:"Print the version."`
 }

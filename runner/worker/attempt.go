@@ -1,0 +1,167 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/store"
+	"github.com/patchbench/patchbench/runner"
+	"github.com/patchbench/patchbench/runner/sandbox"
+)
+
+const heartbeatEvery = time.Second
+
+var errLeaseExpired = errors.New("could not reach the database to renew the lease")
+
+// A rejection is a failure that another attempt would only repeat.
+type rejection struct{ error }
+
+// An attempt is one comparison in this worker's hands.
+type attempt struct {
+	store.Attempt
+	worker   *worker
+	log      *slog.Logger
+	progress atomic.Pointer[report.Progress]
+}
+
+// Work runs one job. Whatever it leaves undone, a server's rescue picks up.
+func (w *worker) Work(ctx context.Context, job *river.Job[store.CompareJob]) error {
+	if !w.busy.TryLock() {
+		return river.JobSnooze(2 * time.Second)
+	}
+	defer w.busy.Unlock()
+	claimed, err := w.Store.Claim(ctx, job.Args.ComparisonID, job.ID, w.Name, w.Lease)
+	if errors.Is(err, store.ErrLeaseLost) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	a := &attempt{Attempt: claimed, worker: w, log: w.Log.With("comparison", claimed.ComparisonID, "attempt", claimed.Number)}
+	a.log.Info("comparison started")
+
+	leased, endLease := context.WithCancelCause(ctx)
+	defer endLease(nil)
+	go a.keepLease(leased, endLease)
+	running, cancel := context.WithTimeoutCause(leased, w.TimeLimit, rejection{fmt.Errorf("the comparison passed the runner's time limit of %s", w.TimeLimit)})
+	defer cancel()
+	r, err := a.compare(running)
+	if err == nil {
+		err = a.finish(leased, r)
+	}
+	if err != nil {
+		a.giveUp(ctx, cmp.Or(context.Cause(running), err))
+	}
+	return nil
+}
+
+// keepLease renews the lease and sends progress. A worker that has lost its lease must stop.
+func (a *attempt) keepLease(ctx context.Context, end context.CancelCauseFunc) {
+	lease := a.worker.Lease
+	for renewed := time.Now(); pause(ctx, min(heartbeatEvery, lease/4)); {
+		beat, cancel := context.WithTimeout(ctx, lease/2)
+		err := a.worker.Store.Heartbeat(beat, a.Attempt, lease, a.progress.Load())
+		cancel()
+		switch {
+		case err == nil:
+			renewed = time.Now()
+		case errors.Is(err, store.ErrLeaseLost):
+			end(err)
+		case time.Since(renewed) > lease:
+			end(errLeaseExpired)
+		}
+	}
+}
+
+func (a *attempt) compare(ctx context.Context) (*report.Report, error) {
+	dir := filepath.Join(a.worker.DataDir, "runner", strconv.FormatInt(a.ProjectID, 10))
+	request := runner.Request{
+		Repo: filepath.Join(dir, "git"), CacheDir: filepath.Join(dir, "cache"),
+		Base: a.BaseCommit, Head: a.HeadCommit, Sandbox: true, Progress: a.setProgress,
+	}
+	if err := sandbox.Probe(ctx); err != nil {
+		if !a.Trusted {
+			return nil, rejection{fmt.Errorf("runner %s refuses submitted code: %w", a.worker.Name, err)}
+		}
+		request.Sandbox = false
+	}
+	if a.PatchName != "" {
+		content, err := a.worker.Store.Content(ctx, a.ComparisonID)
+		if err != nil {
+			return nil, err
+		}
+		if request.Patch, err = patch.Parse(a.PatchName, content); err != nil {
+			return nil, rejection{err}
+		}
+	}
+	if err := a.fetchCommits(ctx, request.Repo); err != nil {
+		return nil, err
+	}
+	if a.PrivateModules != "" {
+		jobURL, err := a.findServer(ctx)
+		if err != nil {
+			return nil, err
+		}
+		request.ModuleProxy, request.PrivateModules = jobURL+"/modules", a.PrivateModules
+	}
+	r, err := runner.Compare(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	// The engine knows only the pinned commits.
+	r.Base.Name, r.Candidate.Name = a.BaseRef, cmp.Or(a.PatchName, a.HeadRef)
+	return r, nil
+}
+
+func (a *attempt) setProgress(p report.Progress) { a.progress.Store(&p) }
+
+// finish waits out an outage of the database for as long as the lease lasts, since a report is costly to make again.
+func (a *attempt) finish(ctx context.Context, r *report.Report) error {
+	for deadline := time.Now().Add(a.worker.Lease); ; {
+		// Not cut short by the heartbeat, which finds the comparison finished as soon as this succeeds.
+		write, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
+		err := a.worker.Store.Finish(write, a.Attempt, r)
+		cancel()
+		if err == nil {
+			a.log.Info("comparison done", "vote", r.Vote)
+			return nil
+		}
+		if errors.Is(err, store.ErrLeaseLost) || time.Now().After(deadline) || !pause(ctx, heartbeatEvery) {
+			return fmt.Errorf("storing the report: %w", err)
+		}
+	}
+}
+
+// giveUp records why there is no report.
+func (a *attempt) giveUp(ctx context.Context, cause error) {
+	write, cancel := lastWrite(ctx)
+	defer cancel()
+	message := a.withoutToken(cause.Error())
+	var err error
+	switch _, rejected := errors.AsType[rejection](cause); {
+	case errors.Is(cause, store.ErrLeaseLost):
+		a.log.Info("comparison dropped", "reason", message)
+	case ctx.Err() != nil:
+		a.log.Info("comparison handed back")
+		err = a.worker.Store.Release(write, a.Attempt)
+	case rejected:
+		a.log.Warn("comparison rejected", "reason", message)
+		err = a.worker.Store.Reject(write, a.Attempt, message)
+	default:
+		a.log.Error("comparison failed", "error", message)
+		err = a.worker.Store.Fail(write, a.Attempt, message)
+	}
+	if err != nil && !errors.Is(err, store.ErrLeaseLost) {
+		a.log.Warn("recording the end of the attempt; its lease will run out instead", "error", err)
+	}
+}
