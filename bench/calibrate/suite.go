@@ -51,23 +51,26 @@ func words(r *rand.Rand, n int) []string {
 }
 `
 
-// operation runs the kernel percent/100 times on average, which makes a change of any size exact.
+// operation runs the kernel percent/100 times per operation on average, which makes a change of any size exact.
 const operation = `
-func New%[1]s() func() {
+func New%[1]s() func(n int) {
 	const N = %[2]d
 	R := rand.New(rand.NewPCG(%[3]d, 0))
 	%[4]s
 	owed := 0
-	return func() {
-		for owed += %[6]d; owed >= 100; owed -= 100 { %[5]s }
+	return func(n int) {
+		for owed += n * %[6]d; owed >= 100; owed -= 100 { %[5]s }
 	}
 }
 `
 
-var loops = []string{
-	"func Benchmark%[1]s(b *testing.B) {\n\top := New%[1]s()\n\tfor b.Loop() { op() }\n}\n",
-	"func Benchmark%[1]s(b *testing.B) {\n\top := New%[1]s()\n\tb.ResetTimer()\n\tfor range b.N { op() }\n}\n",
-}
+const (
+	withLoop = "func Benchmark%[1]s(b *testing.B) {\n\top := New%[1]s()\n\tfor b.Loop() { op(1) }\n}\n"
+	withN    = "func Benchmark%[1]s(b *testing.B) {\n\top := New%[1]s()\n\tb.ResetTimer()\n\top(b.N)\n}\n"
+	// The first workloads take nanoseconds. One operation at a time, the
+	// mispredicted branch to the odd extra kernel would add to the known change.
+	nanosecondWorkloads = 3
+)
 
 // randomSuite changes half the benchmarks by this percentage, up or down. Every function moves.
 func randomSuite(r *rand.Rand, benchmarks, percent int) subject {
@@ -90,7 +93,11 @@ func randomSuite(r *rand.Rand, benchmarks, percent int) subject {
 		for side, work := range []int{100, 100 + change} {
 			code[side] = append(code[side], fmt.Sprintf(operation, name, size, seed, w.setup, w.kernel, work*w.kernels))
 		}
-		tests += fmt.Sprintf(loops[r.IntN(len(loops))], name)
+		loop := withN
+		if i%len(workloads) >= nanosecondWorkloads && r.IntN(3) > 0 {
+			loop = withLoop
+		}
+		tests += fmt.Sprintf(loop, name)
 		s.truths = append(s.truths, t)
 	}
 	for range 1 + r.IntN(5) {

@@ -50,7 +50,8 @@ func (r Rule) judgeDifference(d difference, at levels, better Direction) Judgeme
 		j.Verdict = Same
 	case (low > 0 || high < 0) && math.Abs(d.center) >= needed && d.nearlyAlways(needed/2):
 		j.Verdict = better.of(d.center)
-	case sameLow > -needed && sameHigh < needed, d.center == 0 && d.stderr == 0:
+	// Without the leeway, a difference just short of the threshold would never be decided.
+	case math.Abs(d.center) < needed && sameLow > -1.5*needed && sameHigh < 1.5*needed, d.center == 0 && d.stderr == 0:
 		j.Verdict = Same
 	default:
 		j.Verdict = Unsure

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 
+	"github.com/aclements/go-moremath/stats"
+
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
 )
@@ -37,68 +39,76 @@ func (t *trial) checkShared(ctx context.Context, at seat) error {
 // failsWhenShared covers a fixed port or file, and code that needs a second core.
 const failsWhenShared = "it fails when the sides share a core"
 
-// compareLengths sets doubt if a long run keeps disagreeing with the short
-// runs on either side of it. All are on one layout, so only length can be the cause.
+// compareLengths sets doubt if long runs disagree with the short runs around
+// them. All are on one layout, so only length and noise can be the cause.
 func (t *trial) compareLengths(tolerance float64, runPair func(iterations int, long bool) (pair, error)) error {
 	const (
-		tries = 3
+		mostLongRuns = 4
 		// The machine's own speed wanders, so the cost itself must differ much more than the ratio.
 		levelTolerance = 0.25
 	)
-	short, long := t.iterations(t.length), t.iterations(longRun)
-	if long < 2*short {
+	shortCount, longCount := t.iterations(t.length), t.iterations(longRun)
+	if longCount < 2*shortCount {
 		return nil
 	}
-	before, err := runPair(short, false)
-	if err != nil {
+	var shorts, longs []pair
+	add := func(long bool) error {
+		list, count := &shorts, shortCount
+		if long {
+			list, count = &longs, longCount
+		}
+		p, err := runPair(count, long)
+		*list = append(*list, p)
 		return err
 	}
-	var ratio, level streak
-	for try := 1; try <= tries; try++ {
-		between, err := runPair(long, true)
-		if err != nil {
+	ratio := func() gap { return gapOf(shorts, longs, pair.ratio, tolerance) }
+	level := func() gap { return gapOf(shorts, longs, func(p pair) float64 { return p[base].cost() }, levelTolerance) }
+	agree := func() bool { return ratio().excess <= 0 && level().excess <= 0 }
+
+	if err := add(false); err != nil {
+		return err
+	}
+	for {
+		if err := add(true); err != nil {
 			return err
 		}
-		t.longRun = &between
-		after, err := runPair(short, false)
-		if err != nil {
-			return err
+		t.longRun = &longs[len(longs)-1]
+		// Short runs are cheap, so a few more get the first chance to clear things up.
+		for extra := 0; extra == 0 || extra < 3 && !agree(); extra++ {
+			if err := add(false); err != nil {
+				return err
+			}
 		}
-		if t.memoryDependsOnLength(after, between) {
+		if t.memoryDependsOnLength(shorts[len(shorts)-1], *t.longRun) {
 			t.doubt = "its allocations depend on how long it runs"
 			return nil
 		}
-		ratio.add(gap(between.ratio(), before.ratio(), after.ratio()), tolerance)
-		level.add(gap(between[base].cost(), before[base].cost(), after[base].cost()), levelTolerance)
-		if ratio.length < try && level.length < try {
+		// The first long run may have met a stall. At the last, the benefit of the doubt goes to length.
+		margin := [mostLongRuns]float64{math.Inf(1), 2, 1.5, 0.5}[len(longs)-1]
+		switch {
+		case agree():
+			return nil
+		case ratio().beyond(margin) || level().beyond(margin):
+			t.doubt = "some of its cost shows only in a long run"
+			return nil
+		case len(longs) == mostLongRuns:
 			return nil
 		}
-		if ratio.length == try && try > 1 && ratio.least > 3*tolerance {
-			break
-		}
-		before = after
-	}
-	t.doubt = "some of its cost shows only in a long run"
-	return nil
-}
-
-// gap is how far, in logs, a long run's figure lies from those of two short runs.
-func gap(long, before, after float64) float64 { return math.Log(long / math.Sqrt(before*after)) }
-
-// streak counts gaps that have all passed a tolerance in one direction.
-type streak struct {
-	length      int
-	sign, least float64
-}
-
-func (s *streak) add(gap, tolerance float64) {
-	if s.length == 0 {
-		s.sign, s.least = math.Copysign(1, gap), math.Inf(1)
-	}
-	if gap*s.sign > tolerance {
-		s.length, s.least = s.length+1, min(s.least, gap*s.sign)
 	}
 }
+
+// gap is how much further than a tolerance, in logs, the long runs' figure lies from the short runs'.
+type gap struct{ excess, stderr float64 }
+
+func gapOf(shorts, longs []pair, figure func(pair) float64, tolerance float64) gap {
+	logged := func(p pair) float64 { return math.Log(figure(p)) }
+	short, long := each(shorts, logged), each(longs, logged)
+	// A long run is at least as steady as a short one, unless it shows otherwise.
+	variance := stats.Variance(short)/float64(len(short)) + max(stats.Variance(short)/2, stats.Variance(long))/float64(len(long))
+	return gap{math.Abs(stats.Mean(long)-verdict.Median(short)) - tolerance, math.Sqrt(variance)}
+}
+
+func (g gap) beyond(standardErrors float64) bool { return g.excess > standardErrors*g.stderr }
 
 // memoryDependsOnLength reports whether the sides' bytes or allocations differ
 // at one length in a way that they do not at the other, as when a buffer grows once.

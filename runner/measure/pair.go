@@ -63,7 +63,7 @@ func runWatched(ctx context.Context, binary build.Binary, side report.Side, r re
 		return run{}, err
 	}
 	for from := time.Now(); p.timing(); from = p.turns[len(p.turns)-1].to {
-		timer.Sleep(glanceEvery / 2)
+		timer.Sleep(glanceEvery)
 		p.glance()
 		p.turns = append(p.turns, turn{from: from, to: time.Now()})
 		p.settle(p.CPU())

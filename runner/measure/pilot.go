@@ -37,12 +37,14 @@ func (t *trial) runPilots(ctx context.Context) error {
 		least, most = 1, 2
 	}
 	t.pilots, t.rehearsals = nil, nil
-	for len(t.pilots) < least || len(t.pilots) < most && t.method == report.SharedCore && obstacleToSharing(t.pilots) != "" {
-		if err := t.addPilot(ctx); err != nil {
+	for len(t.pilots) < least || len(t.pilots) < most && t.method == report.SharedCore && t.obstacleToSharing() != "" {
+		p, err := t.watch(ctx, t.iterations(t.length))
+		if err != nil {
 			return err
 		}
+		t.notePilot(p)
 	}
-	if obstacle := obstacleToSharing(t.pilots); obstacle != "" {
+	if obstacle := t.obstacleToSharing(); obstacle != "" {
 		t.alternateBecause(obstacle)
 	}
 	// A fresh heap's page faults and its few collections must not weigh too much.
@@ -52,18 +54,13 @@ func (t *trial) runPilots(ctx context.Context) error {
 	return nil
 }
 
-func (t *trial) addPilot(ctx context.Context) error {
-	p, err := t.watch(ctx, t.iterations(t.length))
-	if err != nil {
-		return err
-	}
+func (t *trial) notePilot(p pair) {
 	t.pilots = append(t.pilots, p)
 	for _, side := range sides {
 		if r := p[side]; r.timed > 0 && r.timed <= r.wall {
 			t.perOp[side] = cheapest(t.pilots, side)
 		}
 	}
-	return nil
 }
 
 // cheapest is the lowest cost that a side has shown. Noise mostly adds.
@@ -112,15 +109,23 @@ func (c conduct) parallel() bool {
 	return wanted > 0.4 || wanted > 0.05 && used > 0.04
 }
 
+// worksUntimed reports whether every pilot used far more processor time than its set-up and its timed part explain.
+func (t *trial) worksUntimed(side report.Side) bool {
+	return !slices.ContainsFunc(t.pilots, func(p pair) bool {
+		r := p[side]
+		return r.cpu < 2*t.setupCPU[side]+time.Duration(float64(r.timed)*(1.25+2*r.offloaded))
+	})
+}
+
 // obstacleToSharing says why one core would change the ratio between the sides, if it would.
-func obstacleToSharing(pilots []pair) string {
+func (t *trial) obstacleToSharing() string {
 	const (
 		// On one core the collector's work lands in the timed part.
 		heavyCollection, unevenCollection = 0.25, 0.04
 		// Sides of about one size lose alike when they crowd each other in the shared cache.
 		unevenMemory = 8 << 20
 	)
-	b, c := conductOf(pilots, base), conductOf(pilots, candidate)
+	b, c := conductOf(t.pilots, base), conductOf(t.pilots, candidate)
 	who := func(onBase, onCandidate bool) string {
 		switch {
 		case onBase && onCandidate:
@@ -137,6 +142,8 @@ func obstacleToSharing(pilots []pair) string {
 		return who(b.parallel(), c.parallel()) + " runs in parallel"
 	case max(b.offloaded, c.offloaded) > heavyCollection || math.Abs(b.offloaded-c.offloaded) > unevenCollection+min(b.offloaded, c.offloaded)/4:
 		return "garbage collection uses other cores"
+	case t.worksUntimed(base) || t.worksUntimed(candidate):
+		return "much of its work is done with the timer stopped"
 	case max(b.peak, c.peak)-min(b.peak, c.peak) > max(unevenMemory, min(b.peak, c.peak)/4):
 		return "the sides differ in how much memory they use"
 	}

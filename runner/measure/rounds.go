@@ -138,7 +138,7 @@ func (s *session) link(ctx context.Context, suite *Suite, at seat) (binaries [2]
 // within a layout as far as repeats are noisy and cheap next to linking another.
 func roundsPerLayout(method report.Method, linkTime, roundTime time.Duration) int {
 	const most = 9
-	roundNoise := 0.6 // over the noise between layouts
+	roundNoise := 1.0 // over the noise between layouts
 	if method == report.Alternating {
 		roundNoise = 2.5
 	}

@@ -3,6 +3,7 @@ package measure
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
@@ -82,9 +83,11 @@ func (t *trial) checkDistortion(ctx context.Context, at seat) error {
 			return nil
 		}
 		if try > 0 || len(t.rehearsals) > 0 {
-			if err := t.addPilot(ctx); err != nil {
+			alone, err := t.alternate(ctx, t.plain(), t.iterations(t.length))
+			if err != nil {
 				return err
 			}
+			t.notePilot(alone)
 		}
 		p, err := t.share(ctx, t.plain(), at, t.iterations(t.length), t.length)
 		if err != nil {
@@ -100,7 +103,7 @@ func (t *trial) checkDistortion(ctx context.Context, at seat) error {
 
 func distorted(pilots, rehearsals []pair) bool {
 	// Switching itself adds a few percent to both sides, which cancels.
-	const lowest, highest, mostUneven = 0.85, 1.20, 0.08
+	const lowest, highest, mostUneven = 0.80, 1.20, 0.08
 	var factor [2]float64
 	for _, side := range sides {
 		factor[side] = cheapest(rehearsals, side) / cheapestUnhindered(pilots, side)
@@ -111,13 +114,9 @@ func distorted(pilots, rehearsals []pair) bool {
 	return math.Abs(math.Log(factor[candidate]/factor[base])) > mostUneven
 }
 
-// cheapestUnhindered is a side's lowest cost alone, less any time that it plainly spent queueing for a core.
+// cheapestUnhindered is a side's lowest cost alone. On a busy machine its processor time is the closer bound.
 func cheapestUnhindered(pilots []pair, side report.Side) float64 {
-	lowest := math.Inf(1)
-	for _, p := range pilots {
-		r := p[side]
-		r.shared = r.busy > 0 && r.busy < r.timed*3/4
-		lowest = min(lowest, r.cost())
-	}
-	return lowest
+	return slices.Min(each(pilots, func(p pair) float64 {
+		return min(p[side].timed, p[side].cpu).Seconds() / float64(p[side].iterations)
+	}))
 }

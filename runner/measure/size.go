@@ -12,7 +12,7 @@ const (
 	// runs of this length do, so time is better spent on more of them.
 	shortRun = 25 * time.Millisecond
 	// longRun holds any cost that comes twice a second.
-	longRun = 600 * time.Millisecond
+	longRun = 550 * time.Millisecond
 	// fullRun is go test's default.
 	fullRun = time.Second
 	// maxIterations is the testing package's own limit.
@@ -84,15 +84,12 @@ func (t *trial) fit(least, last pair) {
 		}
 		t.setup = max(t.setup, small.wall-small.timed)
 
-		// A set-up's time varies too much to show a small untimed share.
-		untimed := min(large.wall-large.timed-(small.wall-small.timed), large.cpu-large.timed-(small.cpu-small.timed))
-		switch {
-		case large.timed == 0 || large.timed > large.wall:
+		t.setupCPU[side] = small.cpu - small.timed
+
+		t.untimedPerOp = max(t.untimedPerOp, (large.wall-large.timed-2*(small.wall-small.timed)).Seconds()/float64(n))
+		if large.timed == 0 || large.timed > large.wall {
 			t.alternateBecause("it reports a time of its own")
 			t.perOp[side] = max(large.wall-small.wall, shortRun/4).Seconds() / float64(n)
-		case untimed > large.timed/3+small.cpu/2+2*time.Millisecond && large.wall-large.timed > 2*(small.wall-small.timed):
-			t.alternateBecause("each iteration does work with the timer stopped")
-			t.untimedPerOp = max(t.untimedPerOp, untimed.Seconds()/float64(n))
 		}
 	}
 	if n == maxIterations && max(last[base].timed, last[candidate].timed) < shortRun && t.method == report.SharedCore {

@@ -8,7 +8,7 @@ import "time"
 type timeline struct {
 	turns   []turn
 	glances []glance
-	// counted is the processor time that the turns add up to.
+	// counted is the processor time at the end of the last turn.
 	counted time.Duration
 	peak    int64
 }
@@ -42,9 +42,13 @@ func (a *activity) add(b activity) {
 
 // settle credits the last turn with the processor time used since the one before.
 func (l *timeline) settle(total time.Duration, known bool) {
-	if last := len(l.turns) - 1; known && last >= 0 && !l.turns[last].read {
-		l.turns[last].cpu, l.turns[last].read, l.counted = total-l.counted, true, total
+	if !known {
+		return
 	}
+	if last := len(l.turns) - 1; last >= 0 {
+		l.turns[last].cpu, l.turns[last].read = total-l.counted, true
+	}
+	l.counted = total
 }
 
 // before sums up the stretch of this length that ended when the result was seen.

@@ -62,6 +62,8 @@ type plan struct {
 	untimedPerOp float64
 	// setup is the cost of a process apart from its iterations.
 	setup time.Duration
+	// setupCPU is the processor time that goes into that on each side.
+	setupCPU [2]time.Duration
 	// fixedIterations, if set, is used whatever the length.
 	fixedIterations int
 }
