@@ -31,9 +31,11 @@ type survey struct {
 	// unproven are the identical benchmarks that have not been run.
 	unproven []topLevel
 
-	suiteOf  map[suiteKey]*measure.Suite
-	reaches  map[matchup]*build.Reach
-	listings map[listingKey]measure.Listing
+	suiteOf map[suiteKey]*measure.Suite
+	// measuredIn finds a benchmark's suite again.
+	measuredIn map[rowName]suiteKey
+	reaches    map[matchup]*build.Reach
+	listings   map[listingKey]measure.Listing
 }
 
 type rowName struct{ pkg, name string }
@@ -58,7 +60,8 @@ func (c *comparison) newSurvey() (*survey, error) {
 	m, err := c.mixTrees()
 	return &survey{
 		comparison: c, matchups: m, services: newServices(c.settings.Services, c.change.Base, c.change.Candidate),
-		order: map[rowName]int{}, suiteOf: map[suiteKey]*measure.Suite{}, reaches: map[matchup]*build.Reach{}, listings: map[listingKey]measure.Listing{},
+		order: map[rowName]int{}, measuredIn: map[rowName]suiteKey{},
+		suiteOf: map[suiteKey]*measure.Suite{}, reaches: map[matchup]*build.Reach{}, listings: map[listingKey]measure.Listing{},
 	}, err
 }
 
@@ -152,7 +155,7 @@ func (s *survey) addToSuite(ctx context.Context, m matchup, top topLevel, b meas
 		}
 		s.suiteOf[key], s.suites = suite, append(s.suites, suite)
 	}
-	s.place(top, b.Name)
+	s.measuredIn[rowName{top.pkg.ImportPath, s.place(top, b.Name)}] = key
 	for _, b.Procs = range s.procsList() {
 		s.suiteOf[key].Benchmarks = append(s.suiteOf[key].Benchmarks, b)
 	}

@@ -25,7 +25,9 @@ func worse(name string, change, slack float64) truth {
 	return truth{name: name, want: verdict.Worse, change: change, slack: slack}
 }
 
-func same(name string, slack float64) truth { return truth{name: name, want: verdict.Same, slack: slack} }
+func same(name string, slack float64) truth {
+	return truth{name: name, want: verdict.Same, slack: slack}
+}
 
 var allHardCases = []hardCase{
 	{worse("Parallel", 0.10, 0), `b.RunParallel(func(pb *testing.PB) { for pb.Next() { work(pick(20, 22)) } })`},

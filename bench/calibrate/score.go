@@ -33,7 +33,9 @@ type outcome struct {
 
 func (o outcome) hasInterval() bool { return o.row.Low != nil && !math.IsNaN(o.change) }
 
-func (o outcome) covered() bool { return *o.row.Low <= o.change+o.slack && o.change-o.slack <= *o.row.High }
+func (o outcome) covered() bool {
+	return *o.row.Low <= o.change+o.slack && o.change-o.slack <= *o.row.High
+}
 
 func (o outcome) right() bool {
 	return o.row.Verdict == o.want && !o.strayFlag && (!o.hasInterval() || o.covered())

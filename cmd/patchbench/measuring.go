@@ -4,4 +4,5 @@ package main
 type measuringCommands struct {
 	Compare compareCommand `cmd:"" help:"Compare a patch, a branch or the working tree with a base."`
 	Diff    diffCommand    `cmd:"" help:"Compare two files of results that were measured elsewhere."`
+	Demo    demoCommand    `cmd:"" help:"Start the service, with schedcore and its patches submitted."`
 }

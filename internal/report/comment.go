@@ -41,6 +41,9 @@ func renderComment(r *Report, m markup) string {
 	head.WriteString(m.row("", "", Runtime(r.Seconds), "", ""))
 
 	var foot strings.Builder
+	if len(r.Profiles) > 0 {
+		foot.WriteString("\n" + text(r.Profiles[0].Finding()) + "\n")
+	}
 	for _, c := range r.Checks {
 		if c.Vote == verdict.Fail && c.Log != "" && r.URL == "" {
 			foot.WriteString("\n" + m.preformatted(excerpt(c.Log, 20, 1500)))

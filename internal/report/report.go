@@ -22,6 +22,8 @@ type Report struct {
 	Summary    string  `json:"summary"`
 	Checks     []Check `json:"checks"`
 	Benchmarks []Row   `json:"benchmarks"`
+	// Profiles explain the benchmarks that changed, worst first, if they were asked for.
+	Profiles []Profile `json:"profiles,omitempty"`
 	// Notes are remarks on the whole report, such as samples that were left out.
 	Notes     []string `json:"notes,omitempty"`
 	Threshold float64  `json:"threshold"`

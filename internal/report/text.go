@@ -36,6 +36,10 @@ func renderText(r *Report) string {
 		writeTable(&b, table)
 	}
 
+	for _, p := range r.Profiles {
+		writeProfile(&b, p)
+	}
+
 	b.WriteByte('\n')
 	var footer [][]string
 	for _, fact := range r.Footer() {
@@ -63,6 +67,16 @@ func writeTable(b *strings.Builder, table Table) {
 		lines = append(lines, []string{row.Label(), c.Base, c.Candidate, c.Change, c.Interval, c.P, c.N, row.verdictLabel(), remark})
 	}
 	writeColumns(b, lines, "  ", 1, 2, 3, 4, 5, 6)
+}
+
+func writeProfile(b *strings.Builder, p Profile) {
+	const shown = 5
+	fmt.Fprintf(b, "\nWhere the %s of %s moved (* marks what the patch touches):\n", p.Unit, p.Name)
+	var lines [][]string
+	for _, f := range p.Functions[:min(len(p.Functions), shown)] {
+		lines = append(lines, []string{f.Moved(p.Unit), map[bool]string{true: "*"}[f.Touched], f.Name})
+	}
+	writeColumns(b, lines, " ", 0)
 }
 
 func (r Row) verdictLabel() string {

@@ -45,6 +45,9 @@ func (r *Report) cleanText() {
 	for i := range r.Benchmarks {
 		r.Benchmarks[i].CleanText()
 	}
+	for i := range r.Profiles {
+		r.Profiles[i].cleanText()
+	}
 }
 
 // CleanText makes the row's text valid UTF-8 on one line, without control characters.

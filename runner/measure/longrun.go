@@ -62,7 +62,9 @@ func (t *trial) compareLengths(tolerance float64, runPair func(iterations int, l
 		return err
 	}
 	ratio := func() gap { return gapOf(shorts, longs, pair.ratio, tolerance) }
-	level := func() gap { return gapOf(shorts, longs, func(p pair) float64 { return p[base].cost() }, levelTolerance) }
+	level := func() gap {
+		return gapOf(shorts, longs, func(p pair) float64 { return p[base].cost() }, levelTolerance)
+	}
 	agree := func() bool { return ratio().excess <= 0 && level().excess <= 0 }
 
 	if err := add(false); err != nil {

@@ -57,7 +57,7 @@ func (s Selection) within(name string) string {
 	var narrowed []string
 	for _, levels := range s.alternatives {
 		if regexp.MustCompile(levels[0]).MatchString(name) {
-			narrowed = append(narrowed, strings.Join(append([]string{exactly(name)}, levels[1:]...), "/"))
+			narrowed = append(narrowed, strings.Join(append([]string{Exactly(name)}, levels[1:]...), "/"))
 		}
 	}
 	return strings.Join(narrowed, "|")
@@ -77,7 +77,7 @@ func (s Selection) skipPattern(crashed []string) string {
 		}
 	}
 	for _, name := range crashed {
-		alternatives = append(alternatives, exactly(name))
+		alternatives = append(alternatives, Exactly(name))
 	}
 	// The testing package stops at the first alternative that could still match deeper down.
 	levels := func(pattern string) int { return len(splitPattern(pattern)[0]) }
@@ -85,8 +85,8 @@ func (s Selection) skipPattern(crashed []string) string {
 	return strings.Join(alternatives, "|")
 }
 
-// exactly returns the pattern that selects one benchmark by its full name.
-func exactly(name string) string {
+// Exactly returns the pattern that selects one benchmark by its full name.
+func Exactly(name string) string {
 	return "^" + strings.ReplaceAll(regexp.QuoteMeta(name), "/", "$/^") + "$"
 }
 

@@ -85,7 +85,7 @@ type running struct {
 func start(ctx context.Context, binary build.Binary, side report.Side, r request) (p *running, err error) {
 	p = &running{request: r, side: side, started: time.Now()}
 	p.output = watchedOutput{marker: []byte(" allocs/op\n"), seen: func() { p.printed.Store(new(time.Now())) }}
-	command := binary.Command("-test.run=^$", "-test.benchmem", "-test.v", "-test.bench="+exactly(r.name), fmt.Sprintf("-test.benchtime=%dx", r.iterations))
+	command := binary.Command("-test.run=^$", "-test.benchmem", "-test.bench="+Exactly(r.name), fmt.Sprintf("-test.benchtime=%dx", r.iterations))
 	command.Stdout, command.Core, command.Timeout = &p.output, r.core, r.timeout
 	command.Env = []string{"GOMAXPROCS=" + strconv.Itoa(r.procs)}
 	if r.gcTrace != nil {

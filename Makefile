@@ -1,0 +1,34 @@
+# make demo and make test install what they need first.
+LINT = go tool -modfile=tools/go.mod golangci-lint
+
+.PHONY: build demo test lint calibrate bench soak series
+
+build:
+	go build -o bin/ ./cmd/patchbench
+
+demo: build
+	scripts/install-deps git postgres bubblewrap zookeeper
+	bin/patchbench demo $(ARGS)
+
+test:
+	scripts/install-deps git postgres bubblewrap zookeeper chromium cc
+	go test -timeout 14m ./...
+
+lint:
+	$(LINT) run ./...
+	go vet ./...
+	GOOS=darwin go vet ./cmd/patchbench
+	GOOS=windows go vet ./cmd/patchbench
+
+# Takes about half an hour, and wants the machine to itself. ARGS=--help lists the stages.
+calibrate:
+	scripts/install-deps git bubblewrap
+	go run ./bench/calibrate $(ARGS)
+
+soak:
+	scripts/install-deps git postgres bubblewrap
+	go run ./bench/soak $(ARGS)
+
+# Rewrites schedcore's patches after an edit to schedcore.
+series:
+	go run ./schedcore/patches/refresh $(ARGS)
