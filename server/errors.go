@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/labstack/echo/v4"
 
+	"github.com/patchbench/patchbench/internal/disk"
 	"github.com/patchbench/patchbench/internal/model"
 	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/web"
@@ -49,8 +50,8 @@ func (s *Server) explain(err error) (status int, message string) {
 	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
 		return http.StatusServiceUnavailable, "the database does not answer: try again shortly"
 	}
-	// git and Postgres pass the system's words on.
-	if strings.Contains(strings.ToLower(err.Error()), syscall.ENOSPC.Error()) {
+	// Postgres, which may be on another disk, passes the system's words on.
+	if disk.Full(s.config.DataDir) || strings.Contains(strings.ToLower(err.Error()), syscall.ENOSPC.Error()) {
 		return http.StatusInsufficientStorage, "the server's disk is full: tell its operator"
 	}
 	return http.StatusInternalServerError, "the server failed; its log has the cause"

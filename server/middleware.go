@@ -26,21 +26,8 @@ func (s *Server) useMiddleware() {
 	if s.config.BehindProxy {
 		s.echo.IPExtractor = echo.ExtractIPFromXFFHeader()
 	}
-	s.echo.Pre(answerHead)
 	s.echo.Use(s.observe, middleware.RecoverWithConfig(middleware.RecoverConfig{DisableErrorHandler: true, LogErrorFunc: s.logPanic}),
 		secureHeaders, s.limitRate(), refuseCrossSite(), s.limitBody, s.authorize)
-}
-
-// answerHead routes HEAD as GET. It changes a copy, so that net/http still leaves the body out.
-func answerHead(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		if c.Request().Method == http.MethodHead {
-			get := c.Request().Clone(c.Request().Context())
-			get.Method = http.MethodGet
-			c.SetRequest(get)
-		}
-		return next(c)
-	}
 }
 
 // observe logs and counts a request by its route, never its path: some paths hold tokens.

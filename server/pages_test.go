@@ -39,6 +39,8 @@ func TestReportLogsAndDownloads(t *testing.T) {
 		}
 	}
 	get("/logs/patch").want(t, 404, "no such log")
+	f.send("HEAD", c.Path(), f.admin.Token, "").want(t, 200, "")
+	f.send("HEAD", c.Path(), "", "").want(t, 401, "")
 	f.send("GET", "/metrics", f.admin.Token, "").want(t, 200, `patchbench_comparisons{state="done"} 1`)
 	f.send("GET", "/api/v1/openapi.json", "", "").want(t, 200, "/api/v1/projects/{name}/comparisons")
 }

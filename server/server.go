@@ -70,7 +70,14 @@ func New(config Config) *Server {
 	return s
 }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.echo.ServeHTTP(w, r) }
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodHead {
+		// Routed as GET on a copy, so that net/http still leaves the body out.
+		r = r.Clone(r.Context())
+		r.Method = http.MethodGet
+	}
+	s.echo.ServeHTTP(w, r)
+}
 
 // Run serves on the listener until ctx ends, and then lets open requests finish.
 func (s *Server) Run(ctx context.Context, listener net.Listener) error {

@@ -100,6 +100,18 @@ func TestHeadIsPinnedAgainstItsMergeBase(t *testing.T) {
 	f.wantFile(got, "new.txt", "first")
 }
 
+func TestHeadsOnNoBranch(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	for _, ref := range []string{"refs/pull/7/head", "refs/private"} {
+		f.repo.Git("update-ref", ref, f.repo.Branch("gone", map[string]string{"new.txt": ref}))
+	}
+	f.repo.Git("branch", "-D", "gone")
+	f.wantFile(f.submitAs(f.admin, model.Proposal{Head: "refs/pull/7/head"}), "new.txt", "refs/pull/7/head")
+	_, err := f.admin.Submit(t.Context(), "tiny", model.Proposal{Head: "refs/private"})
+	wantRefusal(t, err, 400, "no branch")
+}
+
 func TestMirrorRecoversFromAKilledGit(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package testbed
 
@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -60,12 +61,17 @@ func (p *Process) Start() {
 	defer func() { _ = log.Close() }()
 	cmd, ended := exec.Command(p.Args[0], p.Args[1:]...), make(chan struct{})
 	cmd.Env, cmd.Stdout, cmd.Stderr = Environ(p.Env...), log, log
-	Check(p.t, cmd.Start())
-	p.cmd, p.ended = cmd, ended
+	// So that a test binary that times out leaves nothing running. The signal goes by the starting thread.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	started := make(chan error)
 	go func() {
+		runtime.LockOSThread()
+		defer close(ended)
+		started <- cmd.Start()
 		_ = cmd.Wait() // Stop reads the status
-		close(ended)
 	}()
+	Check(p.t, <-started)
+	p.cmd, p.ended = cmd, ended
 }
 
 // PID is the current process's id.

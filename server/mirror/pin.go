@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +21,9 @@ const (
 	maxChangedSize = 512 << 20
 	receiveTimeout = 2 * time.Minute
 )
+
+// reviewRef matches where forges keep proposed changes. Other refs, such as a checkout's stash, stay out of reach.
+var reviewRef = regexp.MustCompile(`^refs/(pull|merge-requests|changes)/[0-9]+/[0-9a-z/]+$`)
 
 // Pin resolves a proposal's refs in the mirror as it stands, and keeps their
 // commits. For a head, the change's title is its subject and the result includes its pack.
@@ -41,7 +45,7 @@ func (m *Mirror) Pin(ctx context.Context, p model.Proposal) (change model.Change
 	return change, pack, m.Restore(ctx, change, func() ([]byte, error) { return pack, nil })
 }
 
-// resolve finds a commit in the mirror. A full ref such as refs/pull/1/head, or
+// resolve finds a commit in the mirror. A pull request's ref, or
 // a commit on no branch, is asked of the project's repository.
 func (m *Mirror) resolve(ctx context.Context, ref string) (string, error) {
 	unknown := model.Refuse(model.ErrInvalid, "project %s has no branch, tag or commit %q", m.project.Name, ref)
@@ -50,7 +54,7 @@ func (m *Mirror) resolve(ctx context.Context, ref string) (string, error) {
 	}
 	// What a failed fetch means is settled by looking for the ref afterwards.
 	switch {
-	case strings.HasPrefix(ref, "refs/"):
+	case reviewRef.MatchString(ref):
 		_ = m.repo.Exclusively(ctx, func() error { return m.fetch(ctx, "+"+ref+":"+ref) })
 	case commitID.MatchString(ref) && !m.repo.Has(ctx, ref):
 		_ = m.repo.Exclusively(ctx, func() error { return m.fetch(ctx, ref) })
