@@ -17,6 +17,7 @@ import (
 	"github.com/patchbench/patchbench/internal/git"
 	"github.com/patchbench/patchbench/internal/model"
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/secret"
 	"github.com/patchbench/patchbench/internal/testbed"
 )
 
@@ -198,6 +199,13 @@ func TestPrivateRepository(t *testing.T) {
 	}
 	_, err := f.admin.Submit(t.Context(), "tiny", model.Proposal{Head: "main", Fork: host + "/other"})
 	wantRefusal(t, err, 400, "private fork")
+
+	config := f.config
+	config.Key, err = secret.NewKey(rand.Text())
+	testbed.Check(t, err)
+	_, f.admin.URL = startServer(t, config)
+	_, err = f.admin.Submit(t.Context(), "tiny", model.Proposal{Head: "feature"})
+	wantRefusal(t, err, 503, "another secret key")
 }
 
 func TestJobTokenEndsWithTheAttempt(t *testing.T) {
