@@ -1,5 +1,5 @@
 # make demo and make test install what they need first.
-LINT = go tool -modfile=tools/go.mod golangci-lint
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 .PHONY: build demo test lint calibrate bench soak series
 
@@ -15,7 +15,8 @@ test:
 	go test -timeout 14m ./...
 
 lint:
-	$(LINT) run ./...
+	scripts/install-tool golangci-lint
+	.tools/bin/golangci-lint run ./...
 	go vet ./...
 	GOOS=darwin go vet ./cmd/patchbench
 	GOOS=windows go vet ./cmd/patchbench

@@ -51,27 +51,27 @@ func criticalT(freedom, tail float64) float64 {
 	return t
 }
 
-// trimmedMean is Yuen's estimate with a tenth cut from each end, so that one
-// stalled process does not cost dozens of further rounds. A few observations
-// can agree by luck when the noise has humps, so the variance counts one more,
-// which lies priorSpread from the rest.
-func trimmedMean(values []float64, priorSpread float64) estimate {
+// robustMean is a t estimate of the mean, with two guards.
+//
+// The outer tenth at each end is pulled in to within reach of the rest, so that
+// one stalled process does not cost dozens of further rounds. Cutting it off
+// altogether would hide the second hump of a benchmark that has two.
+//
+// A few observations can also agree by luck, so the variance counts one more,
+// which lies half the reach from the mean.
+func robustMean(values []float64, reach float64) estimate {
 	n := len(values)
-	if n == 0 {
-		return estimate{center: math.NaN(), stderr: math.NaN()}
-	}
 	sorted := slices.Sorted(slices.Values(values))
-	cut := n / 10
-	kept := sorted[cut : n-cut]
-	e := estimate{center: stats.Mean(kept), stderr: math.NaN(), freedom: float64(len(kept) - 1), n: n}
-	if n < MinLayouts {
-		return e
+	outer := (n + 4) / 10
+	for i := range outer {
+		sorted[i] = max(sorted[i], sorted[outer]-reach)
+		sorted[n-1-i] = min(sorted[n-1-i], sorted[n-1-outer]+reach)
 	}
-	for i := range cut {
-		sorted[i], sorted[n-1-i] = kept[0], kept[len(kept)-1]
+	e := estimate{center: stats.Mean(sorted), stderr: math.NaN(), freedom: float64(n - 1), n: n}
+	if n >= MinLayouts {
+		squares := stats.Variance(sorted)*e.freedom + reach*reach/4
+		e.stderr = math.Sqrt(squares / e.freedom / float64(n))
 	}
-	squares := stats.Variance(sorted)*float64(n-1) + priorSpread*priorSpread
-	e.stderr = math.Sqrt(squares / float64(len(kept)*(len(kept)-1)))
 	return e
 }
 

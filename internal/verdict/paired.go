@@ -11,12 +11,12 @@ func (r Rule) Paired(unit string, better Direction, rounds []Round) Judgement {
 	if step, floored := flooredUnits[unit]; floored || !allPositive(base, candidate) {
 		differences := perLayout(rounds, func(r Round) float64 { return r.Candidate - r.Base })
 		return r.judgeDifference(difference{
-			estimate: trimmedMean(differences, 0),
+			estimate: robustMean(differences, 0),
 			each:     differences, base: base, candidate: candidate, step: step,
 		}, r.sequential(), better)
 	}
 	logRatios := perLayout(rounds, func(r Round) float64 { return math.Log(r.Candidate / r.Base) })
-	return r.judgeLogRatio(trimmedMean(logRatios, r.Threshold/2), r.sequential(), better)
+	return r.judgeLogRatio(robustMean(logRatios, r.Threshold), r.sequential(), better)
 }
 
 // Sides splits rounds into each side's values, in run order.

@@ -19,7 +19,7 @@ const (
 
 	// falseAlarmRate bounds the chance that a report on a harmless patch flags
 	// any row. It is split evenly over rows and looks.
-	falseAlarmRate = 0.05
+	falseAlarmRate = 0.03
 	// missRate bounds the chance that a change as large as the threshold is
 	// called Same. It is split evenly over looks.
 	missRate = 0.02

@@ -36,6 +36,8 @@ func (t *trial) checkShared(ctx context.Context, at seat) error {
 	return err
 }
 
+const allocationsDependOnLength = "its allocations depend on how long it runs"
+
 // failsWhenShared covers a fixed port or file, and code that needs a second core.
 const failsWhenShared = "it fails when the sides share a core"
 
@@ -61,7 +63,11 @@ func (t *trial) compareLengths(tolerance float64, runPair func(iterations int, l
 		*list = append(*list, p)
 		return err
 	}
-	ratio := func() gap { return gapOf(shorts, longs, pair.ratio, tolerance) }
+	ratio := func() gap {
+		// A gap matters less beside a change that is large anyway.
+		change := math.Abs(math.Log(verdict.Median(each(shorts, pair.ratio))))
+		return gapOf(shorts, longs, pair.ratio, max(tolerance, change/10))
+	}
 	level := func() gap {
 		return gapOf(shorts, longs, func(p pair) float64 { return p[base].cost() }, levelTolerance)
 	}
@@ -82,7 +88,7 @@ func (t *trial) compareLengths(tolerance float64, runPair func(iterations int, l
 			}
 		}
 		if t.memoryDependsOnLength(shorts[len(shorts)-1], *t.longRun) {
-			t.doubt = "its allocations depend on how long it runs"
+			t.doubt = allocationsDependOnLength
 			return nil
 		}
 		// The first long run may have met a stall. At the last, the benefit of the doubt goes to length.
@@ -112,20 +118,23 @@ func gapOf(shorts, longs []pair, figure func(pair) float64, tolerance float64) g
 
 func (g gap) beyond(standardErrors float64) bool { return g.excess > standardErrors*g.stderr }
 
-// memoryDependsOnLength reports whether the sides' bytes or allocations differ
-// at one length in a way that they do not at the other, as when a buffer grows once.
+// memoryDependsOnLength reports whether the verdict on bytes or allocations
+// would differ between the two lengths, as when a buffer grows once.
 func (t *trial) memoryDependsOnLength(short, long pair) bool {
 	for _, unit := range []string{verdict.UnitBytes, verdict.UnitAllocs} {
-		difference := func(p pair) (amount, level float64) {
+		// inSteps is the difference between the sides, as a multiple of the least that counts.
+		inSteps := func(p pair) (steps, step float64) {
 			onBase, _ := valueOf(p[base].values, unit)
 			onCandidate, _ := valueOf(p[candidate].values, unit)
-			return onCandidate - onBase, max(onBase, onCandidate)
+			step = max(verdict.SmallestStep(unit), t.policy(unit).Threshold*onBase)
+			return (onCandidate - onBase) / step, step
 		}
-		inShort, shortLevel := difference(short)
-		inLong, longLevel := difference(long)
+		inShort, step := inSteps(short)
+		inLong, _ := inSteps(long)
 		// The runtime's own stray allocations are spread over few iterations in a short run.
-		stray := verdict.SmallestStep(unit) * (1 + 64/float64(short[base].iterations))
-		if math.Abs(inShort-inLong) > max(stray, t.policy(unit).Threshold*max(shortLevel, longLevel)) {
+		stray := 64 * verdict.SmallestStep(unit) / float64(short[base].iterations) / step
+		bothChanged := inShort*inLong > 0 && min(math.Abs(inShort), math.Abs(inLong)) >= 1
+		if !bothChanged && math.Abs(inShort-inLong) > 1+stray {
 			return true
 		}
 	}

@@ -88,15 +88,29 @@ func (t *trial) fillPaired(row *report.Row, u unit, noisyRows int) {
 	}
 
 	level := verdict.Median(row.Samples.Base)
-	if verdict.IsMemory(u.name) && j.Verdict == verdict.Same && t.longRun != nil {
-		// A short run spreads what is allocated once over fewer iterations than go test would.
-		if inLongRun, ok := valueOf(t.longRun[base].values, u.name); ok && inLongRun < level {
-			level = inLongRun
-		}
-	}
 	row.Base, row.Candidate = report.Figure(level), report.Figure(level+math.Abs(level)*j.Change)
 	if row.Candidate == nil { // a rise from zero
 		row.Candidate = report.Figure(verdict.Median(row.Samples.Candidate))
+	}
+	if verdict.IsMemory(u.name) && t.longRun != nil && t.doubt == "" {
+		preferLongRun(row, u, *t.longRun)
+	}
+}
+
+// preferLongRun shows the bytes or allocations of the long run if they are
+// lower. A short run spreads what is allocated once over fewer iterations than go test would.
+func preferLongRun(row *report.Row, u unit, longRun pair) {
+	long, ok := u.round(longRun, 0)
+	if !ok || row.Change == nil || row.Low == nil || long.Base >= *row.Base && long.Candidate >= *row.Candidate {
+		return
+	}
+	change := long.Candidate/long.Base - 1
+	switch {
+	case row.Verdict == verdict.Same:
+		row.Base, row.Candidate = &long.Base, new(long.Base*(1+*row.Change))
+	case long.Base > 0 && change**row.Change > 0:
+		row.Base, row.Candidate, row.Change = &long.Base, &long.Candidate, &change
+		row.Low, row.High = new(min(*row.Low, change)), new(max(*row.High, change))
 	}
 }
 

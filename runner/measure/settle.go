@@ -58,7 +58,7 @@ func (t *trial) lookForRareWait(ctx context.Context) error {
 // lengthen makes every run as long as go test's.
 func (t *trial) lengthen(ctx context.Context) error {
 	t.length, t.note = fullRun, joinNotes(t.note, "1 s runs, since "+t.doubt)
-	if t.suite.UsesClock && t.longRun[base].shared {
+	if t.suite.UsesClock && t.longRun[base].shared && t.doubt != allocationsDependOnLength {
 		// The clock runs on while a side is paused, so a cost that follows it would come twice as often.
 		t.alternateBecause("a cost may follow the clock")
 	}
@@ -74,10 +74,7 @@ func (t *trial) lengthen(ctx context.Context) error {
 // alone. They differ if the sides crowd each other out of the cache, spin on
 // the clock, or depend on the number of cores.
 func (t *trial) checkDistortion(ctx context.Context, at seat) error {
-	tries := 8
-	if t.roundCost() > longRun {
-		tries = 3
-	}
+	tries := min(max(int(longRun/t.roundCost()), 3), 8)
 	for try := range tries {
 		if len(t.rehearsals) > 0 && !distorted(t.pilots, t.rehearsals) {
 			return nil

@@ -2,10 +2,12 @@ package sandbox
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -81,17 +83,21 @@ func (p *Process) CPU() (time.Duration, bool) {
 	return time.Duration(now.Nano()), err == nil
 }
 
-// Runnable counts the threads that are on a core or queueing for one. Unlike
-// processor time, this tells a process that waits from one on a busy machine.
+// Runnable counts a Go program's threads that are on a core or queueing for one.
+// Unlike processor time, this tells a process that waits from one on a busy machine.
 func (p *Process) Runnable() (int, bool) {
-	dir := "/proc/" + strconv.Itoa(p.pid) + "/task/"
-	threads, err := os.ReadDir(dir)
+	dir, err := os.Open("/proc/" + strconv.Itoa(p.pid) + "/task")
 	if err != nil {
 		return 0, false
 	}
+	threads, err := dir.Readdirnames(0) // oldest first
+	if errors.Join(err, dir.Close()) != nil || len(threads) < 2 {
+		return 0, false
+	}
 	runnable := 0
-	for _, thread := range threads {
-		stat, _ := os.ReadFile(dir + thread.Name() + "/stat") // a thread that has ended is not runnable
+	// The second thread is the runtime's monitor, which often queues and does none of the work.
+	for _, thread := range slices.Delete(threads, 1, 2) {
+		stat, _ := os.ReadFile(dir.Name() + "/" + thread + "/stat") // a thread that has ended is not runnable
 		state := stat[bytes.LastIndexByte(stat, ')')+1:]
 		switch {
 		case bytes.HasPrefix(state, []byte(" R")):

@@ -87,7 +87,7 @@ func (a *attempt) compare(ctx context.Context) (*report.Report, error) {
 	dir := filepath.Join(a.worker.DataDir, "runner", strconv.FormatInt(a.ProjectID, 10))
 	request := runner.Request{
 		Repo: filepath.Join(dir, "git"), CacheDir: filepath.Join(dir, "cache"),
-		Base: a.BaseCommit, Head: a.HeadCommit, Sandbox: true, Progress: a.setProgress,
+		Base: a.BaseCommit, Head: a.HeadCommit, Sandbox: true, Profile: true, Progress: a.setProgress,
 	}
 	if err := sandbox.Probe(ctx); err != nil {
 		if !a.Trusted {

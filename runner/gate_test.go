@@ -1,0 +1,99 @@
+package runner_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/patchbench/patchbench/internal/gittest"
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/testbed"
+	"github.com/patchbench/patchbench/internal/verdict"
+)
+
+func TestPatchCannotLoosenItsOwnGate(t *testing.T) {
+	base := simple(files{"m_test.go": tests("m", benchmark("Edited", loop), benchmark("Removed", loop), benchmark("Idle", "for b.Loop() { Sink += Sink>>3 + 1 }"))})
+	o := compare(t, base, files{
+		"m.go":             library("m", 3000, "\nfunc New() {}\n"),
+		".patchbench.yaml": "threshold: 99%\nexclude: [Edited]\n",
+		"m_test.go":        tests("m", benchmark("Edited", "for b.Loop() {}"), benchmark("Added", "for b.Loop() { New(); Work() }")),
+	})
+	o.wantVote(verdict.Fail, "slower").
+		wantTimes(verdicts{"Edited": verdict.Worse, "Removed": verdict.Worse, "Idle": verdict.Removed, "Added": verdict.Added}).
+		wantCheck(report.Bench, verdict.Warn, "removes Removed, Idle").wantCheck(report.Bench, verdict.Warn, "edits the code of Edited")
+	if added := o.row("Added", verdict.UnitTime); added.Base != nil || added.Candidate == nil {
+		t.Errorf("an added benchmark has only the candidate's figure: %+v", added.Cells())
+	}
+	if geomean, _ := o.Tables()[0].Geomean(); *geomean.Change < 1.2 {
+		t.Errorf("the geomean is %+.2f: the removed and the added benchmark must not count", *geomean.Change)
+	}
+}
+
+func TestRenamedAPIVotesOnlyWithUnchangedBenchmarks(t *testing.T) {
+	o := compare(t,
+		simple(files{"old.go": "package m\n\nfunc Old() { Work() }\n", "m_test.go": tests("m", benchmark("Kept", loop), benchmark("Moved", "for b.Loop() { Old() }"))}),
+		files{
+			"old.go": "package m\n\nfunc New() { Work() }\n", "m.go": library("m", 3000),
+			"m_test.go": tests("m", benchmark("Kept", loop), benchmark("Moved", "for b.Loop() { New() }")),
+		})
+	o.wantVote(verdict.Fail, "1 of 1").wantTimes(verdicts{"Kept": verdict.Worse, "Moved": verdict.Unrated})
+}
+
+func TestNewBenchmarkAloneIsAdded(t *testing.T) {
+	compare(t, simple(nil), files{"new_test.go": tests("m", benchmark("New", loop))}).
+		wantVote(verdict.Pass, "New: New.").wantTimes(verdicts{"Work": verdict.Identical, "New": verdict.Added})
+}
+
+func TestHeadIsComparedWithItsMergeBase(t *testing.T) {
+	request := newRequest(t, simple(nil), files{"m.go": library("m", 3000)})
+	testbed.Check(t, gittest.Commit(t.Context(), request.Repo, files{"README.md": "Docs.\n"}))
+	git(t, request.Repo, "switch", gittest.BaseBranch)
+	testbed.Check(t, gittest.Commit(t.Context(), request.Repo, files{"m.go": library("m", 9000)}))
+	run(t, request).wantVote(verdict.Fail, "slower")
+}
+
+func TestWhatCountsAsIdentical(t *testing.T) {
+	reads := func(path string) files {
+		return files{"m_test.go": tests("m", benchmark("Work", `_, _ = os.ReadFile(`+path+`); `+loop)), "README.md": "a\n"}
+	}
+	for name, c := range map[string]struct {
+		base, change files
+		identical    bool
+	}{
+		"documentation":           {nil, files{"README.md": "b\n", "docs/guide.md": "b\n", ".github/workflows/ci.yml": "b\n"}, true},
+		"another package":         {nil, files{"other/o.go": library("other", 1)}, true},
+		"a unit test":             {nil, files{"unit_test.go": tests("m", "func TestWork(t *testing.T) { Work() }\n")}, true},
+		"data":                    {nil, files{"data/words.txt": "b\n"}, false},
+		"a README that is read":   {reads(`"README.md"`), files{"README.md": "b\n"}, false},
+		"a document by its kind":  {reads(`os.Args[0] + ".md"`), files{"README.md": "b\n"}, false},
+		"a document that's built": {files{"e.go": "package m\n\nimport _ \"embed\"\n\n//go:embed README.md\nvar Text string\n", "README.md": "a\n"}, files{"README.md": "b\n"}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			request := newRequest(t, simple(c.base), c.change)
+			request.Budget = 1 // whatever is not identical ends unsure
+			if o := run(t, request); c.identical {
+				o.wantVote(verdict.Pass, "same code").wantTimes(verdicts{"Work": verdict.Identical})
+			} else {
+				o.wantTimes(verdicts{"Work": verdict.Unsure})
+			}
+		})
+	}
+}
+
+func TestNothingComparedIsNoPass(t *testing.T) {
+	skips := files{"m_test.go": tests("m", benchmark("Work", `b.Skip("needs a GPU")`))}
+	slower := files{"m.go": library("m", 3000)}
+	for name, c := range map[string]struct {
+		base, change files
+		reason       string
+	}{
+		"no benchmarks":          {files{"go.mod": goMod, "m.go": library("m", 1)}, slower, "no benchmarks"},
+		"no module":              {files{"README.md": "a\n"}, files{"README.md": "b\n"}, "no Go module"},
+		"all skip":               {simple(skips), slower, "needs a GPU"},
+		"all skip, docs changed": {simple(skips), files{"README.md": "b\n"}, "needs a GPU"},
+		"behind a build tag":     {simple(files{"m_test.go": "//go:build slow\n\n" + tests("m", benchmark("Work", loop))}), slower, "build tags"},
+		"a broken base":          {simple(files{"m.go": "package m\n\nfunc Work() { missing() }\n"}), slower, "fails on the base"},
+		"a Go that is not here":  {simple(files{".patchbench.yaml": "env: {GOTOOLCHAIN: local}\n"}), files{"go.mod": strings.Replace(goMod, "1.24", "1.999", 1)}, "requires go >= 1.999"},
+	} {
+		t.Run(name, func(t *testing.T) { compare(t, c.base, c.change).wantVote(verdict.Abstain, c.reason) })
+	}
+}
