@@ -91,10 +91,9 @@ func Compare(ctx context.Context, r Request) (*report.Report, error) {
 	defer c.workspace.close()
 
 	c.report.Started = time.Now()
-	if err = c.run(ctx, origin); err == nil {
-		err = c.workspace.checkSpace()
-	}
-	if err != nil {
+	err = c.run(ctx, origin)
+	// A full disk comes first, since git does not always name it as the cause.
+	if err = cmp.Or(c.workspace.checkSpace(), err); err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	c.finishReport()

@@ -48,10 +48,13 @@ func (r Rule) judgeDifference(d difference, at levels, better Direction) Judgeme
 		j.Verdict = Unsure
 	case d.flickers(), d.mostlyEqual():
 		j.Verdict = Same
-	case (low > 0 || high < 0) && math.Abs(d.center) >= needed && d.nearlyAlways(needed/2):
+	case (low > 0 || high < 0) && math.Abs(d.center) >= needed && d.agreeing(needed/2) >= 0.9:
 		j.Verdict = better.of(d.center)
 	// Without the leeway, a difference just short of the threshold would never be decided.
 	case math.Abs(d.center) < needed && sameLow > -1.5*needed && sameHigh < 1.5*needed, d.center == 0 && d.stderr == 0:
+		j.Verdict = Same
+	// More rounds would not make it consistent.
+	case d.step > 0 && len(d.each) >= 2*MinLayouts && d.agreeing(needed/2) < 0.7:
 		j.Verdict = Same
 	default:
 		j.Verdict = Unsure
@@ -79,15 +82,15 @@ func (d difference) mostlyEqual() bool {
 	return equal*2 > len(d.each)
 }
 
-// nearlyAlways reports whether nine in ten observations lie at least this far towards the center.
-func (d difference) nearlyAlways(distance float64) bool {
+// agreeing is the share of observations that lie at least this far towards the center.
+func (d difference) agreeing(distance float64) float64 {
 	agreeing := 0
 	for _, v := range d.each {
 		if v*math.Copysign(1, d.center) >= distance {
 			agreeing++
 		}
 	}
-	return agreeing*10 >= len(d.each)*9
+	return float64(agreeing) / float64(len(d.each))
 }
 
 // fraction divides, with no change from zero being no change and any other undefined.

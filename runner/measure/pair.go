@@ -114,11 +114,17 @@ func share(ctx context.Context, binaries [2]build.Binary, r request, turnLength 
 		players = append(players, player)
 	}
 
-	// A side that has finished keeps its turns. The other's share of the clock
-	// then stays the same throughout, wherever its timed part may lie.
 	for i := 0; players[0].timing() || players[1].timing(); i ^= 1 {
 		// Turns of one fixed length could fall into step with the benchmark.
-		players[i].play(timer, turnLength/2+rand.N(turnLength), turnLength > shortTurn)
+		length := turnLength/2 + rand.N(turnLength)
+		if !players[i].Ended() {
+			players[i].play(timer, length, turnLength > shortTurn)
+			continue
+		}
+		// We take the turns of a side that has ended. The other's share of the
+		// clock then stays the same wherever its timed part lies, and it does not
+		// pay for waking an idle core, which in a virtual machine adds several percent.
+		err = cmp.Or(err, r.core.Occupy(length))
 	}
 
 	var errs [2]error
@@ -133,7 +139,7 @@ func share(ctx context.Context, binaries [2]build.Binary, r request, turnLength 
 			errs[player.side] = &failure{side: player.side, reason: "its timed part could not be found"}
 		}
 	}
-	return p, cmp.Or(errs[base], errs[candidate])
+	return p, cmp.Or(err, errs[base], errs[candidate])
 }
 
 // play gives a paused process one turn.

@@ -55,9 +55,9 @@ func (t *trial) lookForRareWait(ctx context.Context) error {
 	return err
 }
 
-// lengthen makes every run as long as go test's.
+// lengthen makes every run as long as go test's, which overshoots its second by a fifth.
 func (t *trial) lengthen(ctx context.Context) error {
-	t.length, t.note = fullRun, joinNotes(t.note, "1 s runs, since "+t.doubt)
+	t.length, t.note = fullRun*6/5, joinNotes(t.note, "long runs, since "+t.doubt)
 	if t.suite.UsesClock && t.longRun[base].shared && t.doubt != allocationsDependOnLength {
 		// The clock runs on while a side is paused, so a cost that follows it would come twice as often.
 		t.alternateBecause("a cost may follow the clock")

@@ -80,6 +80,17 @@ type Core struct {
 	pinned bool
 }
 
+// Occupy keeps the core busy for a while.
+func (c Core) Occupy(d time.Duration) error {
+	until := time.Now().Add(d)
+	return c.run(func() error {
+		for time.Now().Before(until) {
+			continue
+		}
+		return nil
+	})
+}
+
 // Command is one process to run.
 type Command struct {
 	Args []string

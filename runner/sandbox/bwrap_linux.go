@@ -140,6 +140,9 @@ func (p *Process) startConfined(ctx context.Context, b Box, c Command, temp stri
 		return nil // bubblewrap failed, and Wait has its message
 	}
 	p.pid = child.PID
+	if err := p.attachLifeline(); err != nil {
+		p.cancel(err)
+	}
 	// A fork loop or a huge file is quicker than the watchdog. These stop it
 	// a little past the limit, so that the watchdog can still name the cause.
 	for resource, most := range map[int]uint64{unix.RLIMIT_NPROC: uint64(limits.Tasks) * 2, unix.RLIMIT_FSIZE: uint64(limits.Disk) * 2, unix.RLIMIT_CORE: 0} {

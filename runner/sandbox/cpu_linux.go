@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"runtime"
 	"slices"
 	"strconv"
@@ -42,16 +41,16 @@ func Cores() []Core {
 	return cores
 }
 
-// startOn pins the calling thread for the moment of the fork, so that every
-// thread of the child inherits the core and its runtime sees only that one.
-func startOn(core Core, cmd *exec.Cmd) error {
-	if !core.pinned {
-		return cmd.Start()
+// run calls do on a thread that is pinned to the core. A child that it forks
+// inherits the core for all its threads, and its runtime sees only that one.
+func (c Core) run(do func() error) error {
+	if !c.pinned {
+		return do()
 	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var before, only unix.CPUSet
-	only.Set(core.id)
+	only.Set(c.id)
 	if err := unix.SchedGetaffinity(0, &before); err != nil {
 		return err
 	}
@@ -59,7 +58,7 @@ func startOn(core Core, cmd *exec.Cmd) error {
 		return err
 	}
 	defer func() { _ = unix.SchedSetaffinity(0, &before) }() // it was allowed a moment ago
-	return cmd.Start()
+	return do()
 }
 
 // Pause stops the process and its children until Resume.

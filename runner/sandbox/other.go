@@ -5,7 +5,6 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"os/exec"
 	"time"
 )
 
@@ -16,7 +15,7 @@ var errNotLinux = errors.New("bubblewrap exists only on Linux")
 
 func (*Process) startConfined(context.Context, Box, Command, string) error { return errNotLinux }
 
-func startOn(_ Core, cmd *exec.Cmd) error { return cmd.Start() }
+func (Core) run(do func() error) error { return do() }
 
 // Network is a private loopback, which only Linux has.
 type Network struct{}

@@ -71,7 +71,7 @@ func (p *Process) prepare(ctx context.Context, args, env []string, c Command) {
 }
 
 func (p *Process) start(core Core) error {
-	if err := startOn(core, p.cmd); err != nil {
+	if err := core.run(p.cmd.Start); err != nil {
 		return err
 	}
 	p.pid = p.cmd.Process.Pid
