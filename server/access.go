@@ -62,6 +62,12 @@ var (
 		}
 		return refusalFor(v.caller, model.ErrForbidden, "only its submitter or a reviewer may do this, with a token that can write")
 	}}
+	comparisonReviewer = rule{check: func(s *Server, c echo.Context, v *visit) error {
+		if err := s.loadComparison(c, v); err != nil || v.caller.RoleIn(v.project).Includes(model.Reviewer) {
+			return err
+		}
+		return refusalFor(v.caller, model.ErrForbidden, "this is for the project's reviewers, with a token that can write")
+	}}
 	jobHolder = rule{anonymous: true, check: func(s *Server, c echo.Context, v *visit) (err error) {
 		if v.comparison, err = s.store.ComparisonByJobToken(c.Request().Context(), c.Param("token")); err == nil {
 			v.project, err = s.store.Project(c.Request().Context(), v.comparison.Project)

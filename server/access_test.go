@@ -21,6 +21,7 @@ const (
 	readers      audience = "read"
 	contributors audience = "contribute"
 	controllers  audience = "control"
+	reviewers    audience = "review"
 	managers     audience = "manage"
 	monitors     audience = "monitor"
 	operators    audience = "operate"
@@ -81,12 +82,12 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 		{"stranger", f.member("stranger", model.NoRole).Token, list{known, owners}, list{contributors}},
 		{"contributor", f.member("contributor", model.Contributor).Token, list{known, owners, readers, contributors}, nil},
 		{"submitter", submitter.Token, list{known, owners, readers, contributors, controllers}, nil},
-		{"reviewer", f.member("reviewer", model.Reviewer).Token, list{known, owners, readers, contributors, controllers}, nil},
-		{"project admin", f.member("manager", model.Admin).Token, list{known, owners, readers, contributors, controllers, managers}, nil},
-		{"site admin", f.admin.Token, list{known, owners, readers, contributors, controllers, managers, monitors, operators}, nil},
+		{"reviewer", f.member("reviewer", model.Reviewer).Token, list{known, owners, readers, contributors, controllers, reviewers}, nil},
+		{"project admin", f.member("manager", model.Admin).Token, list{known, owners, readers, contributors, controllers, reviewers, managers}, nil},
+		{"site admin", f.admin.Token, list{known, owners, readers, contributors, controllers, reviewers, managers, monitors, operators}, nil},
 		{"read token", f.newToken(f.admin, model.ScopeRead, "").Text, list{known, readers, monitors}, nil},
-		{"write token", f.newToken(f.admin, model.ScopeWrite, "").Text, list{known, readers, contributors, controllers, monitors}, nil},
-		{"project's token", f.newToken(f.admin, model.ScopeAdmin, "tiny").Text, list{known, readers, contributors, controllers, managers}, nil},
+		{"write token", f.newToken(f.admin, model.ScopeWrite, "").Text, list{known, readers, contributors, controllers, reviewers, monitors}, nil},
+		{"project's token", f.newToken(f.admin, model.ScopeAdmin, "tiny").Text, list{known, readers, contributors, controllers, reviewers, managers}, nil},
 		{"other project's token", f.newToken(f.admin, model.ScopeAdmin, "other").Text, list{known}, nil},
 	}
 	audienceOf := map[string]audience{}

@@ -77,6 +77,9 @@ func (s *Server) showComparison(c echo.Context, v *visit) error {
 	page := web.ComparisonPage{
 		Comparison: comparison, Classic: c.QueryParam("view") == "classic", MayControl: v.caller.MayControl(v.project, comparison),
 	}
+	if page.Tracker, err = s.trackerPanel(ctx, v); err != nil {
+		return err
+	}
 	if comparison.State == model.Queued {
 		runners, err := s.store.Runners(ctx, nil)
 		if err != nil {

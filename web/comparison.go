@@ -16,6 +16,7 @@ type ComparisonPage struct {
 	// NoRunner is set while it is queued and no runner with RunnerLabel is online.
 	NoRunner    bool
 	RunnerLabel string
+	Tracker     TrackerPanel
 }
 
 func (ComparisonPage) template() string { return "comparison.html" }

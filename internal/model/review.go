@@ -1,0 +1,45 @@
+package model
+
+import (
+	"slices"
+	"time"
+	"unicode/utf8"
+)
+
+// A Stance is what a review says of a revision.
+type Stance string
+
+const (
+	For     Stance = "+1"
+	Against Stance = "-1"
+	Remark  Stance = "comment"
+	// Accept takes a measured regression knowingly. It holds for one comparison.
+	Accept Stance = "accept"
+)
+
+// MaxCommentLength bounds a review's comment, in characters.
+const MaxCommentLength = 10_000
+
+// A Review is a person's word on one comparison.
+type Review struct {
+	ComparisonID int64
+	Reviewer     string
+	Stance       Stance
+	Comment      string
+	CreatedAt    time.Time
+}
+
+// Validate checks what the reviewer wrote.
+func (r Review) Validate() error {
+	switch {
+	case !slices.Contains([]Stance{For, Against, Remark, Accept}, r.Stance):
+		return Refuse(ErrInvalid, "a review is +1, -1, comment or accept, not %.20q", r.Stance)
+	case r.Comment == "" && r.Stance == Accept:
+		return Refuse(ErrInvalid, "give the reason why this regression is acceptable")
+	case r.Comment == "" && r.Stance != For:
+		return Refuse(ErrInvalid, "write a comment: only a +1 can do without")
+	case utf8.RuneCountInString(r.Comment) > MaxCommentLength:
+		return Refuse(ErrInvalid, "the comment is over the limit of %d characters", MaxCommentLength)
+	}
+	return nil
+}

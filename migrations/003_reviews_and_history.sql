@@ -1,0 +1,33 @@
+-- +goose Up
+
+-- What reviewers say of one revision. An acceptance stands beside the measured vote and never changes it.
+CREATE TABLE reviews (
+    id            bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    comparison_id bigint NOT NULL REFERENCES comparisons,
+    reviewer_id   bigint NOT NULL REFERENCES users,
+    stance        text NOT NULL CHECK (stance IN ('+1', '-1', 'comment', 'accept')),
+    comment       text NOT NULL,
+    created_at    timestamptz NOT NULL DEFAULT now(),
+    CHECK (stance = '+1' OR comment <> '')
+);
+CREATE INDEX reviews_by_comparison ON reviews (comparison_id, id);
+CREATE INDEX comparisons_by_series ON comparisons (project_id, series, id) WHERE series <> '';
+
+-- Work that nobody asked for: a commit of the default branch against its parent (step) or the latest tag (drift).
+ALTER TABLE comparisons ADD COLUMN background text NOT NULL DEFAULT '' CHECK (background IN ('', 'step', 'drift'));
+CREATE UNIQUE INDEX comparisons_once_in_background ON comparisons (project_id, background, head_commit) WHERE background <> '';
+CREATE INDEX comparisons_by_background ON comparisons (project_id, background, id);
+CREATE INDEX comparisons_by_vote ON comparisons (project_id, vote, id) WHERE background = '';
+
+-- The expression is repeated in the store's search.
+CREATE INDEX comparisons_by_word ON comparisons USING gin (
+    to_tsvector('simple', translate(title || ' ' || issue || ' ' || patch_name || ' ' || head_ref || ' ' || head_commit, '-./_', '    '))
+) WITH (fastupdate = off);
+
+-- The timed rows of background reports, without samples, so that a chart reads no whole report.
+CREATE TABLE history_points (
+    comparison_id bigint NOT NULL REFERENCES comparisons,
+    unit          text NOT NULL,
+    rows          json NOT NULL,
+    PRIMARY KEY (comparison_id, unit)
+);

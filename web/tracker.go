@@ -1,0 +1,4 @@
+package web
+
+// TrackerPanel is what a comparison's page says of its tracker.
+type TrackerPanel struct{}
