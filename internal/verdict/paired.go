@@ -28,16 +28,27 @@ func Sides(rounds []Round) (base, candidate []float64) {
 	return base, candidate
 }
 
-// perLayout reduces the rounds of each layout, which are adjacent, to their median.
+// perLayout reduces the rounds of each layout, which are adjacent, to one observation.
 func perLayout(rounds []Round, measure func(Round) float64) []float64 {
 	var observations, group []float64
 	for i, r := range rounds {
 		group = append(group, measure(r))
 		if i+1 == len(rounds) || rounds[i+1].Layout != r.Layout {
-			observations, group = append(observations, Median(group)), group[:0]
+			observations, group = append(observations, pseudomedian(group)), group[:0]
 		}
 	}
 	return observations
+}
+
+// pseudomedian is the Hodges-Lehmann estimate: nearly as precise as the mean, and not moved by a stall.
+func pseudomedian(values []float64) float64 {
+	var midpoints []float64
+	for i, a := range values {
+		for _, b := range values[i:] {
+			midpoints = append(midpoints, (a+b)/2)
+		}
+	}
+	return Median(midpoints)
 }
 
 func allPositive(base, candidate []float64) bool {

@@ -28,12 +28,6 @@ const (
 // IsLook reports whether a row that has this many layouts is due to be judged.
 func IsLook(layouts int) bool { return slices.Contains(looks, layouts) }
 
-// NextLook returns the first look after this many layouts, or MaxLayouts.
-func NextLook(layouts int) int {
-	i, _ := slices.BinarySearch(looks, layouts+1)
-	return looks[min(i, len(looks)-1)]
-}
-
 // Rule holds what a verdict depends on besides the samples.
 type Rule struct {
 	// Threshold is the smallest change that must not be missed, as a fraction.

@@ -55,14 +55,23 @@ func readGCTrace(file *os.File) (collections []collection, rest string) {
 	return collections, string(gcLine.ReplaceAll(text, nil))
 }
 
-// offloadedShare is the collector's work on other cores during the timed part, over that part's length.
-func offloadedShare(collections []collection, timedFrom, timed time.Duration) float64 {
+// collector is what the garbage collector did on other cores, as shares of the timed part.
+type collector struct {
+	// offloaded is the marking that a single core would have to do itself.
+	offloaded float64
+	// stir is a generous guess at all its activity, with the waking and sweeping that the trace leaves out.
+	stir float64
+}
+
+func collectorOf(collections []collection, timedFrom, timed time.Duration) collector {
 	const startUp = 5 * time.Millisecond // our clock starts before the runtime's
-	var total time.Duration
-	for _, c := range collections {
-		if c.at >= timedFrom-startUp {
-			total += c.offloaded
+	const perCycle = 400 * time.Microsecond
+	var c collector
+	for _, cycle := range collections {
+		if cycle.at >= timedFrom-startUp {
+			c.offloaded += float64(cycle.offloaded) / float64(max(timed, 1))
+			c.stir += float64(2*cycle.offloaded+perCycle) / float64(max(timed, 1))
 		}
 	}
-	return float64(total) / float64(max(timed, 1))
+	return c
 }

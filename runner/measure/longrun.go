@@ -3,6 +3,7 @@ package measure
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/aclements/go-moremath/stats"
 
@@ -72,6 +73,10 @@ func (t *trial) compareLengths(tolerance float64, runPair func(iterations int, l
 		return gapOf(shorts, longs, func(p pair) float64 { return p[base].cost() }, levelTolerance)
 	}
 	agree := func() bool { return ratio().excess <= 0 && level().excess <= 0 }
+	// A pool can be refilled in any one run, so every short run has to show it.
+	memoryDisagrees := func() bool {
+		return !slices.ContainsFunc(shorts, func(short pair) bool { return !t.memoryDependsOnLength(short, *t.longRun) })
+	}
 
 	if err := add(false); err != nil {
 		return err
@@ -82,12 +87,12 @@ func (t *trial) compareLengths(tolerance float64, runPair func(iterations int, l
 		}
 		t.longRun = &longs[len(longs)-1]
 		// Short runs are cheap, so a few more get the first chance to clear things up.
-		for extra := 0; extra == 0 || extra < 3 && !agree(); extra++ {
+		for extra := 0; extra == 0 || extra < 3 && (!agree() || memoryDisagrees()); extra++ {
 			if err := add(false); err != nil {
 				return err
 			}
 		}
-		if t.memoryDependsOnLength(shorts[len(shorts)-1], *t.longRun) {
+		if memoryDisagrees() {
 			t.doubt = allocationsDependOnLength
 			return nil
 		}

@@ -77,14 +77,18 @@ func runWatched(ctx context.Context, binary build.Binary, side report.Side, r re
 		}
 	}
 	if err == nil {
-		result.offloaded = offloadedShare(collections, p.printed.Load().Sub(p.started)-result.timed, result.timed)
+		result.collector = collectorOf(collections, p.printed.Load().Sub(p.started)-result.timed, result.timed)
 	}
 	return result, err
 }
 
 func (p *running) glance() {
 	at := time.Now()
-	if runnable, known := p.Runnable(); known {
+	runnable, known := p.Runnable()
+	if known && runnable == 0 { // the work may have passed between threads while we counted
+		runnable, known = p.Runnable()
+	}
+	if known {
 		p.glances = append(p.glances, glance{at, runnable})
 	}
 	if len(p.glances)%8 == 0 {
@@ -114,17 +118,20 @@ func share(ctx context.Context, binaries [2]build.Binary, r request, turnLength 
 		players = append(players, player)
 	}
 
-	for i := 0; players[0].timing() || players[1].timing(); i ^= 1 {
+	for players[0].timing() || players[1].timing() {
 		// Turns of one fixed length could fall into step with the benchmark.
 		length := turnLength/2 + rand.N(turnLength)
-		if !players[i].Ended() {
-			players[i].play(timer, length, turnLength > shortTurn)
-			continue
+		for _, player := range players {
+			switch {
+			case !player.Ended():
+				player.play(timer, length, turnLength > shortTurn)
+			case players[0].timing() || players[1].timing():
+				// We take the turns of a side that has ended. The other's share of the
+				// clock then stays the same wherever its timed part lies, and it does not
+				// pay for waking an idle core, which in a virtual machine adds several percent.
+				err = cmp.Or(err, r.core.Occupy(length))
+			}
 		}
-		// We take the turns of a side that has ended. The other's share of the
-		// clock then stays the same wherever its timed part lies, and it does not
-		// pay for waking an idle core, which in a virtual machine adds several percent.
-		err = cmp.Or(err, r.core.Occupy(length))
 	}
 
 	var errs [2]error
@@ -147,8 +154,9 @@ func (p *running) play(timer *sandbox.Timer, length time.Duration, watch bool) {
 	p.settle(p.CPU())
 	from := time.Now()
 	p.Resume()
-	for watch && p.timing() && time.Since(from) < length-glanceEvery {
-		timer.Sleep(glanceEvery)
+	const interval = 2 * glanceEvery // a glance takes time from the cores that are measuring
+	for watch && p.timing() && time.Since(from) < length-interval {
+		timer.Sleep(interval)
 		p.glance()
 	}
 	timer.Sleep(length - time.Since(from))

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aclements/go-moremath/stats"
+
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
 )
@@ -79,9 +81,9 @@ func each(pairs []pair, figure func(pair) float64) []float64 {
 // conduct sums up how one side behaved in its pilots.
 type conduct struct {
 	activity
-	timed     time.Duration
-	offloaded float64
-	peak      int64
+	timed time.Duration
+	collector
+	peak int64
 }
 
 func conductOf(pilots []pair, side report.Side) conduct {
@@ -91,6 +93,7 @@ func conductOf(pilots []pair, side report.Side) conduct {
 		c.timed, c.peak = c.timed+p[side].timed, max(c.peak, p[side].peak)
 	}
 	c.offloaded = verdict.Median(each(pilots, func(p pair) float64 { return p[side].offloaded }))
+	c.stir = stats.Mean(each(pilots, func(p pair) float64 { return p[side].stir }))
 	return c
 }
 
@@ -103,9 +106,8 @@ func (c conduct) parallel() bool {
 	if c.glances == 0 {
 		return false
 	}
-	collector := 2 * c.offloaded // its trace leaves out sweeping and waking
-	wanted := float64(c.extra)/float64(c.glances) - collector
-	used := float64(c.busy)/float64(c.timed) - 1 - collector
+	wanted := float64(c.extra)/float64(c.glances) - c.stir
+	used := float64(c.busy)/float64(c.timed) - 1 - c.stir
 	return wanted > 0.4 || wanted > 0.05 && used > 0.04
 }
 
@@ -113,7 +115,7 @@ func (c conduct) parallel() bool {
 func (t *trial) worksUntimed(side report.Side) bool {
 	return !slices.ContainsFunc(t.pilots, func(p pair) bool {
 		r := p[side]
-		return r.cpu < 2*t.setupCPU[side]+time.Duration(float64(r.timed)*(1.25+2*r.offloaded))
+		return r.cpu < 2*t.setupCPU[side]+time.Duration(float64(r.timed)*(1.25+r.stir))
 	})
 }
 

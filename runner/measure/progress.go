@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/patchbench/patchbench/internal/report"
-	"github.com/patchbench/patchbench/internal/verdict"
 )
 
 // reportRounds passes on the rows decided so far and a guess at the time left. The caller holds mu.
@@ -15,12 +14,13 @@ func (s *session) reportRounds() {
 	}
 	s.reported = time.Now()
 
+	// A row that has lasted longer than most is likely to last as long again.
 	const typicalLayouts = 15
 	p := report.Progress{Step: "measuring", Total: len(s.trials)}
 	var left time.Duration
 	for _, t := range s.trials {
 		if t.open() {
-			work := t.roundCost() * time.Duration(max(verdict.NextLook(t.layouts), typicalLayouts)-t.layouts)
+			work := t.roundCost() * time.Duration(max(2*t.layouts, typicalLayouts)-t.layouts)
 			if t.method == report.SharedCore {
 				work /= time.Duration(len(s.machine.seats))
 			}

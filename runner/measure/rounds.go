@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aclements/go-moremath/stats"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/patchbench/patchbench/internal/report"
@@ -85,12 +86,13 @@ type assignment struct {
 	*trial
 	plan       plan
 	generation int
+	spread     float64
 }
 
 func (s *session) assign(t *trial) (a assignment, open bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return assignment{t, t.plan, t.generation}, t.open() && !s.outOfTime()
+	return assignment{t, t.plan, t.generation, t.spread}, t.open() && !s.outOfTime()
 }
 
 func (s *session) runLayout(ctx context.Context, b *batch, layout int, at seat) error {
@@ -112,7 +114,7 @@ func (s *session) runLayout(ctx context.Context, b *batch, layout int, at seat) 
 	for _, method := range []report.Method{report.SharedCore, report.Alternating} {
 		for _, t := range trials {
 			if a, open := s.assign(t); open && a.plan.method == method {
-				if err := s.runRounds(ctx, a, binaries, layout, roundsPerLayout(method, linkTime, roundTime), at); err != nil {
+				if err := s.runRounds(ctx, a, binaries, layout, a.roundsPerLayout(linkTime, roundTime), at); err != nil {
 					return err
 				}
 			}
@@ -136,13 +138,13 @@ func (s *session) link(ctx context.Context, suite *Suite, at seat) (binaries [2]
 
 // roundsPerLayout is the classic allocation for two-stage sampling: repeat
 // within a layout as far as repeats are noisy and cheap next to linking another.
-func roundsPerLayout(method report.Method, linkTime, roundTime time.Duration) int {
-	const most = 9
-	roundNoise := 1.0 // over the noise between layouts
-	if method == report.Alternating {
-		roundNoise = 2.5
+func (a assignment) roundsPerLayout(linkTime, roundTime time.Duration) int {
+	const most, layoutNoise = 9, 0.03
+	noise := max(a.spread/layoutNoise, 1)
+	if a.plan.method == report.Alternating {
+		noise = max(noise, 2)
 	}
-	return int(min(max(math.Round(roundNoise*math.Sqrt(float64(linkTime)/float64(roundTime))), 1), most))
+	return int(min(max(math.Round(noise*math.Sqrt(float64(linkTime)/float64(roundTime))), 1), most))
 }
 
 func (s *session) runRounds(ctx context.Context, a assignment, binaries [2]build.Binary, layout, rounds int, at seat) (err error) {
@@ -187,6 +189,13 @@ func (t *trial) record(pairs []pair, layout, noisyRows int) (looked bool) {
 	}
 	if t.layouts++; !verdict.IsLook(t.layouts) {
 		return false
+	}
+	logRatios := make([]float64, len(t.units[0].rounds))
+	for i, r := range t.units[0].rounds {
+		logRatios[i] = math.Log(r.Candidate / r.Base)
+	}
+	if spread := stats.StdDev(logRatios); !math.IsNaN(spread) {
+		t.spread = spread
 	}
 	undecided := func(u unit) bool {
 		return u.votes() && len(u.rounds) > 0 && u.judge(noisyRows).Verdict == verdict.Unsure

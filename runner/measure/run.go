@@ -31,9 +31,8 @@ type run struct {
 	// activity covers the timed part, if the process was watched.
 	activity
 	shared bool
-	// offloaded is the collector's work on other cores, as a share of the timed part.
-	offloaded float64
-	peak      int64
+	collector
+	peak int64
 }
 
 // pair is one run of each side, with the same number of iterations.

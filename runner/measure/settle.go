@@ -3,7 +3,6 @@ package measure
 import (
 	"context"
 	"math"
-	"slices"
 
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
@@ -40,7 +39,9 @@ func (t *trial) settle(ctx context.Context, at seat) error {
 			return err
 		}
 	}
-	t.chooseUnits()
+	if t.chooseUnits(); len(t.units) == 0 {
+		t.close(verdict.Skipped, "it reports no finite value")
+	}
 	return nil
 }
 
@@ -74,27 +75,26 @@ func (t *trial) lengthen(ctx context.Context) error {
 // alone. They differ if the sides crowd each other out of the cache, spin on
 // the clock, or depend on the number of cores.
 func (t *trial) checkDistortion(ctx context.Context, at seat) error {
-	tries := min(max(int(longRun/t.roundCost()), 3), 8)
-	for try := range tries {
-		if len(t.rehearsals) > 0 && !distorted(t.pilots, t.rehearsals) {
-			return nil
-		}
-		if try > 0 || len(t.rehearsals) > 0 {
-			alone, err := t.alternate(ctx, t.plain(), t.iterations(t.length))
-			if err != nil {
-				return err
-			}
-			t.notePilot(alone)
-		}
-		p, err := t.share(ctx, t.plain(), at, t.iterations(t.length), t.length)
+	if len(t.rehearsals) > 0 && !distorted(t.pilots, t.rehearsals) {
+		return nil
+	}
+	// Those runs were seconds apart, and the machine may have changed its pace. These are side by side.
+	oldPilots, oldRehearsals := len(t.pilots), len(t.rehearsals)
+	for range min(max(int(longRun/t.roundCost()), 3), 8) {
+		alone, err := t.alternate(ctx, t.plain(), t.iterations(t.length))
 		if err != nil {
 			return err
 		}
-		t.rehearsals = append(t.rehearsals, p)
+		shared, err := t.share(ctx, t.plain(), at, alone[base].iterations, t.length)
+		if err != nil {
+			return err
+		}
+		t.notePilot(alone)
+		if t.rehearsals = append(t.rehearsals, shared); !distorted(t.pilots[oldPilots:], t.rehearsals[oldRehearsals:]) {
+			return nil
+		}
 	}
-	if distorted(t.pilots, t.rehearsals) {
-		t.alternateBecause("sharing a core changes its cost")
-	}
+	t.alternateBecause("sharing a core changes its cost")
 	return nil
 }
 
@@ -103,17 +103,12 @@ func distorted(pilots, rehearsals []pair) bool {
 	const lowest, highest, mostUneven = 0.80, 1.20, 0.08
 	var factor [2]float64
 	for _, side := range sides {
-		factor[side] = cheapest(rehearsals, side) / cheapestUnhindered(pilots, side)
-		if factor[side] < lowest || factor[side] > highest {
+		shared := each(rehearsals, func(p pair) float64 { return p[side].cost() })
+		// On a busy machine, the processor time of a run alone is the closer bound on its cost.
+		alone := each(pilots, func(p pair) float64 { return min(p[side].timed, p[side].cpu).Seconds() / float64(p[side].iterations) })
+		if factor[side] = verdict.Median(shared) / verdict.Median(alone); factor[side] < lowest || factor[side] > highest {
 			return true
 		}
 	}
 	return math.Abs(math.Log(factor[candidate]/factor[base])) > mostUneven
-}
-
-// cheapestUnhindered is a side's lowest cost alone. On a busy machine its processor time is the closer bound.
-func cheapestUnhindered(pilots []pair, side report.Side) float64 {
-	return slices.Min(each(pilots, func(p pair) float64 {
-		return min(p[side].timed, p[side].cpu).Seconds() / float64(p[side].iterations)
-	}))
 }

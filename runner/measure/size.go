@@ -10,9 +10,9 @@ import (
 const (
 	// shortRun is the usual timed part of a round. Layouts differ by more than
 	// runs of this length do, so time is better spent on more of them.
-	shortRun = 25 * time.Millisecond
+	shortRun = 20 * time.Millisecond
 	// longRun holds any cost that comes twice a second.
-	longRun = 550 * time.Millisecond
+	longRun = 520 * time.Millisecond
 	// fullRun is go test's default.
 	fullRun = time.Second
 	// maxIterations is the testing package's own limit.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -132,6 +133,11 @@ func (p *Process) startConfined(ctx context.Context, b Box, c Command, temp stri
 		return err
 	}
 	closeAll(childInfo)
+	lifeline, err := p.attachLifeline()
+	if err != nil {
+		p.cancel(err)
+		return nil // Wait reports it
+	}
 
 	var child struct {
 		PID int `json:"child-pid"`
@@ -140,7 +146,7 @@ func (p *Process) startConfined(ctx context.Context, b Box, c Command, temp stri
 		return nil // bubblewrap failed, and Wait has its message
 	}
 	p.pid = child.PID
-	if err := p.attachLifeline(); err != nil {
+	if _, err := fmt.Fprintln(lifeline, p.pid); err != nil {
 		p.cancel(err)
 	}
 	// A fork loop or a huge file is quicker than the watchdog. These stop it
