@@ -24,10 +24,13 @@ CREATE INDEX comparisons_by_word ON comparisons USING gin (
     to_tsvector('simple', translate(title || ' ' || issue || ' ' || patch_name || ' ' || head_ref || ' ' || head_commit, '-./_', '    '))
 ) WITH (fastupdate = off);
 
--- The timed rows of background reports, without samples, so that a chart reads no whole report.
+-- The report less its samples and most stacks, which is all that its page reads. Null for older reports.
+ALTER TABLE reports ADD COLUMN overview json;
+
+-- The rows of background reports, cut down to what a chart needs.
 CREATE TABLE history_points (
     comparison_id bigint NOT NULL REFERENCES comparisons,
     unit          text NOT NULL,
-    rows          json NOT NULL,
+    points        json NOT NULL,
     PRIMARY KEY (comparison_id, unit)
 );

@@ -41,12 +41,15 @@ var audiences = map[audience][]string{
 	},
 	readers: {
 		"GET /projects/:name", "GET /comparisons/:id", "GET /comparisons/:id/logs/:subsystem", "GET /comparisons/:id/files/:file",
+		"GET /comparisons/:id/rows/:row", "GET /comparisons/:id/patch", "GET /comparisons/:id/thread",
+		"GET /projects/:name/issues/*", "GET /projects/:name/history", "GET /projects/:name/badge.svg",
 		"GET /api/v1/projects/:name", "GET /api/v1/projects/:name/comparisons", "GET /api/v1/comparisons/:id",
 	},
 	contributors: {"POST /api/v1/projects/:name/comparisons", "POST /api/v1/projects/:name/known-commits"},
 	controllers: {
 		"POST /comparisons/:id/cancel", "POST /comparisons/:id/rerun", "POST /api/v1/comparisons/:id/cancel", "POST /api/v1/comparisons/:id/rerun",
 	},
+	reviewers: {"POST /comparisons/:id/reviews"},
 	managers: {
 		"GET /projects/:name/settings", "POST /projects/:name/settings", "POST /projects/:name/members", "POST /projects/:name/invitations",
 		"PATCH /api/v1/projects/:name", "GET /api/v1/projects/:name/members", "PUT /api/v1/projects/:name/members/:user",
@@ -100,7 +103,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 		t.Errorf("the test lists %d routes, and the router has %d", len(audienceOf), len(f.echo.Routes()))
 	}
 	fill := strings.NewReplacer(":name", "tiny", ":id", fmt.Sprint(done.ID), ":subsystem", "bench", "files/:file", "files/report.json",
-		":file", "style.css", ":user", "bystander", ":token", "0", "*", "m/@v/v1.0.0.zip")
+		":file", "style.css", ":user", "bystander", ":row", "0", ":token", "0", "*", "m/@v/v1.0.0.zip")
 	refusals := []string{errSignedOut.Error(), "not a member of", "this needs", "this is for", "only its submitter", "no running job"}
 
 	for _, visibility := range []model.Visibility{model.Private, model.Public, model.Open} {

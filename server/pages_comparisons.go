@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"mime"
 	"net/http"
+	"path"
 	"strconv"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/patchbench/patchbench/internal/model"
 	"github.com/patchbench/patchbench/internal/store"
+	"github.com/patchbench/patchbench/internal/verdict"
 	"github.com/patchbench/patchbench/web"
 )
 
@@ -21,12 +23,14 @@ func (s *Server) showList(c echo.Context, v *visit) error {
 	if err != nil {
 		return err
 	}
-	filter := store.ComparisonFilter{Projects: projects, Issue: c.QueryParam("issue"), Limit: pageSize + 1}
+	filter := store.ComparisonFilter{
+		Projects: projects, Issue: c.QueryParam("issue"), Words: c.QueryParam("q"), Vote: verdict.Vote(c.QueryParam("vote")), Limit: pageSize + 1,
+	}
 	filter.Before, _ = strconv.ParseInt(c.QueryParam("before"), 10, 64) // else the newest
 	if v.project.ID != 0 {
 		filter.Projects = []model.Project{v.project}
 	}
-	page := web.ListPage{Caller: v.caller, Projects: projects, Project: v.project, Issue: filter.Issue}
+	page := web.ListPage{ProjectHeader: web.ProjectHeader{Caller: v.caller, Project: v.project}, Projects: projects, Issue: filter.Issue, Words: filter.Words, Vote: filter.Vote}
 	if page.Comparisons, err = s.store.Comparisons(ctx, filter); err != nil {
 		return err
 	}
@@ -34,11 +38,16 @@ func (s *Server) showList(c echo.Context, v *visit) error {
 		page.Comparisons = page.Comparisons[:pageSize]
 		page.Older = page.Comparisons[pageSize-1].ID
 	}
+	if page.Reviews, err = s.store.Reviews(ctx, page.Comparisons...); err != nil {
+		return err
+	}
 	return render(c, http.StatusOK, page)
 }
 
 func (s *Server) showSubmitForm(c echo.Context, v *visit) error {
-	return s.renderSubmitForm(c, v, web.SubmitPage{Project: c.QueryParam("project")}, nil)
+	return s.renderSubmitForm(c, v, web.SubmitPage{
+		Project: c.QueryParam("project"), Proposal: model.Proposal{Issue: c.QueryParam("issue"), Base: c.QueryParam("base")},
+	}, nil)
 }
 
 func (s *Server) renderSubmitForm(c echo.Context, v *visit, page web.SubmitPage, failure error) (err error) {
@@ -66,28 +75,6 @@ func (s *Server) postSubmitForm(c echo.Context, v *visit) error {
 		return s.renderSubmitForm(c, v, page, err)
 	}
 	return c.Redirect(http.StatusSeeOther, comparison.Path())
-}
-
-func (s *Server) showComparison(c echo.Context, v *visit) error {
-	ctx := v.request.Context()
-	comparison, err := s.complete(ctx, v, v.comparison)
-	if err != nil {
-		return err
-	}
-	page := web.ComparisonPage{
-		Comparison: comparison, Classic: c.QueryParam("view") == "classic", MayControl: v.caller.MayControl(v.project, comparison),
-	}
-	if page.Tracker, err = s.trackerPanel(ctx, v); err != nil {
-		return err
-	}
-	if comparison.State == model.Queued {
-		runners, err := s.store.Runners(ctx, nil)
-		if err != nil {
-			return err
-		}
-		page.RunnerLabel, page.NoRunner = v.project.RunnerLabel, !model.AnyRunnerFor(runners, v.project)
-	}
-	return render(c, http.StatusOK, page)
 }
 
 func redirectAfter(action comparisonAction) handler {
@@ -125,6 +112,13 @@ func (s *Server) download(c echo.Context, v *visit) error {
 			return err
 		}
 		return attach(c, v.comparison.PatchName, echo.MIMEOctetStream, content)
+	}
+	if path.Ext(name) == model.ProfileExtension {
+		content, err := s.store.Artifact(ctx, v.comparison.ID, name)
+		if err != nil {
+			return err
+		}
+		return attach(c, name, echo.MIMEOctetStream, content)
 	}
 	comparison, err := s.complete(ctx, v, v.comparison)
 	if err != nil {

@@ -1,11 +1,13 @@
 package server
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/patchbench/patchbench/internal/model"
+	"github.com/patchbench/patchbench/server/mirror"
 	"github.com/patchbench/patchbench/web"
 )
 
@@ -28,11 +30,18 @@ func (s *Server) addRoutes() {
 	s.route(get, "/comparisons/:id/files/:file", comparisonReader, s.download)
 	s.route(post, "/comparisons/:id/cancel", comparisonOwner, redirectAfter(s.cancel))
 	s.route(post, "/comparisons/:id/rerun", comparisonOwner, redirectAfter(s.rerun))
+	s.route(get, "/comparisons/:id/rows/:row", comparisonReader, s.showRow)
+	s.route(get, "/comparisons/:id/patch", comparisonReader, s.showPatch)
+	s.route(get, "/comparisons/:id/thread", comparisonReader, s.showThread)
+	s.route(post, "/comparisons/:id/reviews", comparisonReviewer, s.postReview)
 	s.route(get, "/runners", signedIn, s.showRunners)
 
 	s.route(get, "/new-project", siteAdmin, s.showProjectForm)
 	s.route(post, "/new-project", siteAdmin, s.postNewProject)
 	s.route(get, "/projects/:name", inProject(model.Reader), s.showList)
+	s.route(get, "/projects/:name/issues/*", inProject(model.Reader), s.showIssue)
+	s.route(get, "/projects/:name/history", inProject(model.Reader), s.showHistory)
+	s.route(get, "/projects/:name/badge.svg", inProject(model.Reader), s.showBadge)
 	s.route(get, "/projects/:name/settings", inProject(model.Admin), s.showProjectForm)
 	s.route(post, "/projects/:name/settings", inProject(model.Admin), s.postSettings)
 	s.route(post, "/projects/:name/members", inProject(model.Admin), s.postMember)
@@ -77,13 +86,18 @@ func (s *Server) health(c echo.Context, v *visit) error {
 	return c.String(http.StatusOK, "ok\n")
 }
 
-func (s *Server) serveCommits(c echo.Context, v *visit) error {
-	ctx := v.request.Context()
+// restoredMirror returns the project's mirror, with the commits of the visit's comparison in it.
+func (s *Server) restoredMirror(ctx context.Context, v *visit) (*mirror.Mirror, error) {
 	m, err := s.mirror(v.project)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := m.Restore(ctx, v.comparison.Change, func() ([]byte, error) { return s.store.Content(ctx, v.comparison.ID) }); err != nil {
+	return m, m.Restore(ctx, v.comparison.Change, func() ([]byte, error) { return s.store.Content(ctx, v.comparison.ID) })
+}
+
+func (s *Server) serveCommits(c echo.Context, v *visit) error {
+	m, err := s.restoredMirror(v.request.Context(), v)
+	if err != nil {
 		return err
 	}
 	return m.ServeFetch(c.Response(), v.request)

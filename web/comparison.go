@@ -1,18 +1,18 @@
 package web
 
 import (
-	"io"
+	"fmt"
+	"regexp"
 	"strings"
 
-	"github.com/patchbench/patchbench/internal/model"
 	"github.com/patchbench/patchbench/internal/report"
 )
 
 // ComparisonPage shows a comparison's progress and then its report.
 type ComparisonPage struct {
-	model.Comparison
-	Classic    bool // show the old/new/delta table in place of today's
-	MayControl bool
+	Revision
+	Classic bool // show the old/new/delta table in place of today's
+	Filter  RowFilter
 	// NoRunner is set while it is queued and no runner with RunnerLabel is online.
 	NoRunner    bool
 	RunnerLabel string
@@ -21,28 +21,34 @@ type ComparisonPage struct {
 
 func (ComparisonPage) template() string { return "comparison.html" }
 
-// A diffTable is one package's rows in one unit.
-type diffTable struct {
-	report.Table
-	OpensPackage bool
-	Geomean      *report.Cells
+// maxHighlights is how many rows fit on the first screen.
+const maxHighlights = 6
+
+// reportView is the report, arranged for its page.
+type reportView struct {
+	Highlights []rowView
+	MoreRows   int // notable, but not among the highlights
+	Diff       diffView
+	Why        *profileView
+	OtherWhys  []profileView
+	Scaling    []plot
 }
 
-// Tables returns the benchstat diff, or the part of it that a running comparison has decided.
-func (p ComparisonPage) Tables() []diffTable {
-	r := p.Report
-	if r == nil {
-		r = &report.Report{Benchmarks: p.Progress.Decided}
+// View arranges the report, or the rows that a running comparison has decided.
+func (p ComparisonPage) View() reportView {
+	if p.Report == nil {
+		decided := &report.Report{Benchmarks: p.Progress.Decided}
+		return reportView{Diff: newDiff(rowsOf(decided, ""), nil, RowFilter{})}
 	}
-	var tables []diffTable
-	for i, table := range r.Tables() {
-		t := diffTable{Table: table, OpensPackage: i == 0 || tables[i-1].Package != table.Package}
-		if geomean, ok := table.Geomean(); ok && p.Report != nil {
-			t.Geomean = new(geomean.Cells())
-		}
-		tables = append(tables, t)
+	rows := rowsOf(p.Report, p.Path())
+	view := reportView{Diff: newDiff(rows, p.Report.Tables(), p.Filter), Scaling: scalingPlots(rows, p.Filter.keeps)}
+	notable := notableOf(rows)
+	view.Highlights = notable[:min(len(notable), maxHighlights)]
+	view.MoreRows = len(notable) - len(view.Highlights)
+	if profiles := profilesOf(p.Revision, rows); len(profiles) > 0 {
+		view.Why, view.OtherWhys = &profiles[0], profiles[1:]
 	}
-	return tables
+	return view
 }
 
 // ClassicTable returns the text of the classic benchstat table.
@@ -55,31 +61,25 @@ func (p ComparisonPage) ClassicTable() (string, error) {
 // Downloads lists the files of a finished comparison.
 func (ComparisonPage) Downloads() []Download { return Downloads }
 
-// PatchFile is the name under which the submitted patch is downloaded.
-const PatchFile = "change.patch"
-
-// A Download is a file that is made from a report.
-type Download struct {
-	Name, MediaType, About string
-	Write                  func(io.Writer, *report.Report) error
+// Command measures the same change again, in a checkout.
+func (r Revision) Command() string {
+	candidate := "--head " + r.HeadCommit
+	if r.PatchName != "" {
+		candidate = "--patch " + shellWord("./"+r.PatchName)
+	}
+	command := fmt.Sprintf("patchbench compare --base %s %s --profile", r.BaseCommit, candidate)
+	if r.Report.Machine.Sandboxed {
+		command += " --sandbox"
+	}
+	return command
 }
 
-const plainText = "text/plain; charset=utf-8"
+var plainWord = regexp.MustCompile(`^[\w./=-]+$`)
 
-// Downloads are served below a comparison's address, in files/.
-var Downloads = []Download{
-	{"base.txt", plainText, "the base's samples, for benchstat", samplesOf(report.BaseSide)},
-	{"candidate.txt", plainText, "the candidate's samples", samplesOf(report.CandidateSide)},
-	{"report.json", "application/json", "the whole report", renderedAs(report.JSON)},
-	{"report.txt", plainText, "as a terminal shows it", renderedAs(report.Text)},
-	{"report.md", plainText, "a comment for GitHub or GitLab", renderedAs(report.Markdown)},
-	{"report.jira", plainText, "a comment for Jira", renderedAs(report.Jira)},
-}
-
-func samplesOf(side report.Side) func(io.Writer, *report.Report) error {
-	return func(w io.Writer, r *report.Report) error { return report.WriteSamples(w, r, side) }
-}
-
-func renderedAs(format report.Format) func(io.Writer, *report.Report) error {
-	return func(w io.Writer, r *report.Report) error { return report.Render(w, r, format) }
+// shellWord quotes a contributor's text for a command that a reviewer will paste.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -1,25 +1,38 @@
 package web
 
 import (
+	"fmt"
 	"html/template"
+	"net/url"
+	"path"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/perf/benchunit"
 
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
 )
 
 var functions = template.FuncMap{
-	"static":    staticURL,
-	"runtime":   report.Runtime,
-	"count":     report.Count,
-	"join":      strings.Join,
-	"voteClass": voteClass,
-	"ago":       ago,
-	"sentence":  sentence,
-	"short":     func(commit string) string { return commit[:min(len(commit), 12)] },
+	"static":     staticURL,
+	"runtime":    report.Runtime,
+	"count":      report.Count,
+	"join":       strings.Join,
+	"voteClass":  voteClass,
+	"ago":        ago,
+	"sentence":   sentence,
+	"threadPath": ThreadPath,
+	"lastPart":   path.Base,
+	"percent":    percent,
+	"amount":     amount,
+	"arrow":      arrow,
+	"direction":  direction,
+	"query":      query,
+	"list":       func(items ...string) []string { return items },
+	"short":      func(commit string) string { return commit[:min(len(commit), 12)] },
 }
 
 func voteClass(vote verdict.Vote) string {
@@ -46,4 +59,33 @@ func sentence(text string) string {
 	}
 	first, size := utf8.DecodeRuneInString(text)
 	return string(unicode.ToUpper(first)) + text[size:]
+}
+
+func percent(fraction float64) string { return fmt.Sprintf("%+.1f%%", fraction*100) }
+
+// amount scales a value as benchstat does.
+func amount(value float64, unit string) string {
+	return benchunit.Scale(value, benchunit.ClassOf(unit))
+}
+
+// arrow says without colour which way a value went.
+func arrow(change float64) string {
+	switch {
+	case change > 0:
+		return "▲"
+	case change < 0:
+		return "▼"
+	}
+	return ""
+}
+
+// query makes an address from names and values in turn, leaving out the empty ones.
+func query(pairs ...string) string {
+	values := url.Values{}
+	for i := 0; i < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			values.Set(pairs[i], pairs[i+1])
+		}
+	}
+	return "?" + values.Encode()
 }

@@ -4,15 +4,29 @@ import (
 	"slices"
 
 	"github.com/patchbench/patchbench/internal/model"
+	"github.com/patchbench/patchbench/internal/verdict"
 )
+
+// ProjectHeader is what the pages of a project share.
+type ProjectHeader struct {
+	Caller  model.Caller
+	Project model.Project // zero for all projects
+}
+
+// May reports whether the caller has at least this role in the project.
+func (h ProjectHeader) May(role model.Role) bool {
+	return h.Project.ID != 0 && h.Caller.RoleIn(h.Project).Includes(role)
+}
 
 // ListPage lists comparisons, newest first.
 type ListPage struct {
-	Caller      model.Caller
+	ProjectHeader
 	Projects    []model.Project // all that the caller can see
-	Project     model.Project   // the one shown, or zero for all
 	Issue       string
+	Words       string
+	Vote        verdict.Vote
 	Comparisons []model.Comparison
+	Reviews     []model.Review
 	Older       int64 // the next page lists the ids below this; 0 if there is none
 }
 
@@ -23,10 +37,8 @@ func (p ListPage) Unfinished() bool {
 	return slices.ContainsFunc(p.Comparisons, func(c model.Comparison) bool { return !c.State.Finished() })
 }
 
-// MayAdminister reports whether to offer the project's settings.
-func (p ListPage) MayAdminister() bool {
-	return p.Project.ID != 0 && p.Caller.RoleIn(p.Project) == model.Admin
-}
+// Revisions joins each comparison with its reviews.
+func (p ListPage) Revisions() []Revision { return revisionsOf(p.Comparisons, p.Reviews) }
 
 // SubmitPage is the form to upload a patch or name a branch.
 type SubmitPage struct {

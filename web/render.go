@@ -1,8 +1,9 @@
 // Package web turns values into the service's pages.
 //
 // Each page is a struct that names its template in templates/. The template
-// defines "title" and "main", and layout.html wraps them. Pages use no script
-// and load nothing from another site.
+// defines "title" and "main", and layout.html wraps them. Charts are SVG, laid
+// out here. Pages load nothing from another site, and work without their one
+// script, which only updates a page in place.
 package web
 
 import (

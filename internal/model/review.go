@@ -4,6 +4,9 @@ import (
 	"slices"
 	"time"
 	"unicode/utf8"
+
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
 )
 
 // A Stance is what a review says of a revision.
@@ -42,4 +45,12 @@ func (r Review) Validate() error {
 		return Refuse(ErrInvalid, "the comment is over the limit of %d characters", MaxCommentLength)
 	}
 	return nil
+}
+
+// OnlyRegressed reports whether a -1 is for worse rows alone. Something that the patch breaks cannot be accepted.
+func OnlyRegressed(r *report.Report) bool {
+	return r != nil && r.Vote == verdict.Fail &&
+		!slices.ContainsFunc(r.Checks, func(c report.Check) bool { return c.Vote == verdict.Fail && c.Subsystem != report.Bench }) &&
+		!slices.ContainsFunc(r.Benchmarks, func(row report.Row) bool { return row.Verdict == verdict.Failed }) &&
+		slices.ContainsFunc(r.Benchmarks, func(row report.Row) bool { return row.Verdict == verdict.Worse })
 }

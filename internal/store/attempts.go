@@ -21,6 +21,7 @@ type Attempt struct {
 	Number         int
 	ProjectID      int64
 	PrivateModules string
+	Background     model.Background
 	model.Change
 	// Token lets the runner fetch the project's commits and private modules while the attempt lasts.
 	Token string `db:"-"`
@@ -33,7 +34,7 @@ func (s *Store) Claim(ctx context.Context, id, jobID int64, runner string, lease
 		UPDATE comparisons c SET state = 'running', attempt = attempt + 1, runner = $3, job_token = $4,
 			lease_until = now() + $5::interval, started_at = now()
 		FROM projects p WHERE c.id = $1 AND job_id = $2 AND state = 'queued' AND p.id = project_id
-		RETURNING c.id AS comparison_id, attempt AS number, project_id, p.private_modules, `+changeColumns,
+		RETURNING c.id AS comparison_id, attempt AS number, project_id, p.private_modules, background, `+changeColumns,
 		id, jobID, runner, secret.Hash(token), lease)
 	a.Token = token
 	return a, orLeaseLost(err)

@@ -16,7 +16,7 @@ const selectComparisons = `
 	SELECT c.id, project_id, p.name AS project, submitter_id, u.name AS submitter, ` + changeColumns + `,
 		state, vote, message, progress, attempt, runner, c.created_at, started_at, finished_at,
 		CASE state WHEN 'queued' THEN
-			(SELECT count(*) FROM comparisons w WHERE w.finished_at IS NULL AND w.state = 'queued' AND w.id < c.id)
+			(SELECT count(*) FROM comparisons w WHERE w.finished_at IS NULL AND w.state = 'queued' AND w.background = '' AND w.id < c.id)
 		ELSE 0 END AS ahead
 	FROM comparisons c JOIN projects p ON p.id = project_id JOIN users u ON u.id = submitter_id `
 
@@ -104,26 +104,10 @@ func (s *Store) Comparison(ctx context.Context, id int64) (model.Comparison, err
 func (s *Store) SameComparison(ctx context.Context, sub Submission) (model.Comparison, error) {
 	c, err := record[model.Comparison](ctx, s.pool, selectComparisons+`JOIN changes ON comparison_id = c.id
 		WHERE project_id = $1 AND issue = $2 AND base_commit = $3 AND head_commit = $4 AND patch_name = $5 AND trusted = $6
-			AND (head_commit <> '' OR content = $7) AND state NOT IN ('error', 'canceled')
+			AND (head_commit <> '' OR content = $7) AND state NOT IN ('error', 'canceled') AND background = ''
 		ORDER BY c.id DESC LIMIT 1`,
 		sub.Project.ID, sub.Issue, sub.BaseCommit, sub.HeadCommit, sub.PatchName, sub.Trusted, sub.Content)
 	return c, orMissing(err, "this change has not been compared")
-}
-
-// A ComparisonFilter picks one page of comparisons.
-type ComparisonFilter struct {
-	Projects []model.Project
-	Issue    string // empty for any
-	Before   int64  // only ids below this; 0 for the newest
-	Limit    int
-}
-
-// Comparisons lists comparisons without their reports, newest first.
-func (s *Store) Comparisons(ctx context.Context, f ComparisonFilter) ([]model.Comparison, error) {
-	// This mode plans for the actual arguments, so that the unused conditions fall away.
-	return records[model.Comparison](ctx, s.pool, selectComparisons+`
-		WHERE project_id = ANY($1) AND ($2 = '' OR issue = $2) AND ($3::bigint = 0 OR c.id < $3)
-		ORDER BY c.id DESC LIMIT $4`, pgx.QueryExecModeCacheDescribe, projectIDs(f.Projects), model.Printable(f.Issue), f.Before, f.Limit)
 }
 
 // Content returns a comparison's patch, or the pack of its commits.

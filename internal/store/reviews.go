@@ -19,8 +19,8 @@ func (s *Store) AddReview(ctx context.Context, reviewerID int64, r model.Review)
 }
 
 // Reviews lists the reviews of the comparisons, oldest first.
-func (s *Store) Reviews(ctx context.Context, comparisonIDs ...int64) ([]model.Review, error) {
-	return records[model.Review](ctx, s.pool, selectReviews+`WHERE comparison_id = ANY($1) ORDER BY r.id`, comparisonIDs)
+func (s *Store) Reviews(ctx context.Context, comparisons ...model.Comparison) ([]model.Review, error) {
+	return records[model.Review](ctx, s.pool, selectReviews+`WHERE comparison_id = ANY($1) ORDER BY r.id`, comparisonIDs(comparisons))
 }
 
 // Acceptance returns the review that accepts a comparison's regression, or nil if there is none.

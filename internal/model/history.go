@@ -1,0 +1,29 @@
+package model
+
+import "github.com/patchbench/patchbench/internal/verdict"
+
+// Background says why a comparison that nobody submitted was made.
+type Background string
+
+const (
+	Submitted Background = ""
+	// Step compares a commit of the default branch with its parent.
+	Step Background = "step"
+	// Drift compares the default branch with the latest tag.
+	Drift Background = "drift"
+)
+
+// A HistoryPoint is what a chart needs of one row of a report.
+type HistoryPoint struct {
+	Package string          `json:"p"`
+	Label   string          `json:"l"`
+	Value   *float64        `json:"v,omitempty"` // nil if it was not timed
+	Change  *float64        `json:"c,omitempty"`
+	Verdict verdict.Verdict `json:"r"`
+}
+
+// A HistoryEntry is a background comparison with its rows in one unit.
+type HistoryEntry struct {
+	Comparison
+	Points []HistoryPoint
+}

@@ -1,0 +1,129 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/patchbench/patchbench/internal/model"
+	"github.com/patchbench/patchbench/internal/report"
+)
+
+const priorityBackground = 4
+
+// IdleProjects names the projects that have nothing unfinished, have been left
+// alone by people for a while, and have a runner with nothing to do.
+func (s *Store) IdleProjects(ctx context.Context, quiet time.Duration) ([]string, error) {
+	return value[[]string](ctx, s.pool, `SELECT ARRAY(
+		SELECT name FROM projects p
+		WHERE greatest(created_at, (
+				SELECT finished_at FROM comparisons WHERE project_id = p.id AND background = '' ORDER BY id DESC LIMIT 1)) <= now() - $1::interval
+			AND NOT EXISTS (SELECT FROM comparisons WHERE finished_at IS NULL AND project_id = p.id)
+			AND EXISTS (
+				SELECT FROM runners r WHERE seen_at > now() - $2::interval AND problem = '' AND (p.runner_label = '' OR p.runner_label = ANY(labels))
+					AND NOT EXISTS (SELECT FROM comparisons WHERE finished_at IS NULL AND state = 'running' AND runner = r.name))
+		ORDER BY name)`, quiet, 3*AnnounceEvery)
+}
+
+// Stepped returns those of the commits that have been compared with their parent, or tried.
+func (s *Store) Stepped(ctx context.Context, projectID int64, commits []string) ([]string, error) {
+	return value[[]string](ctx, s.pool, `SELECT ARRAY(
+		SELECT head_commit FROM comparisons WHERE project_id = $1 AND background = 'step' AND head_commit = ANY($2))`, projectID, commits)
+}
+
+// EnqueueBackground queues a comparison behind all submissions, unless its head has had one of this kind.
+func (s *Store) EnqueueBackground(ctx context.Context, kind model.Background, sub Submission) error {
+	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		id, err := value[int64](ctx, tx, `
+			INSERT INTO comparisons (project_id, submitter_id, background, title, base_ref, base_commit, head_ref, head_commit, issue, series, fork, patch_name, trusted)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, '', '', '', '', false) ON CONFLICT DO NOTHING RETURNING id`,
+			sub.Project.ID, sub.SubmitterID, kind, sub.Title, sub.BaseRef, sub.BaseCommit, sub.HeadRef, sub.HeadCommit)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := change(ctx, tx, `INSERT INTO changes (comparison_id, content) VALUES ($1, $2)`, id, sub.Content); err != nil {
+			return err
+		}
+		return s.insertJob(ctx, tx, id, sub.Project.RunnerLabel, priorityBackground)
+	})
+}
+
+// YieldBackground stops one background comparison that a submission is waiting
+// for, and queues it again. Its runner notices at the next heartbeat.
+func (s *Store) YieldBackground(ctx context.Context) error {
+	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		// A submission waits in the queue, or on another runner of the same machine.
+		// A second in the queue shows that no idle runner is going to take it.
+		yielded, err := record[struct {
+			ID          int64
+			RunnerLabel string
+		}](ctx, tx, `
+			UPDATE comparisons c SET state = 'queued', progress = NULL, message = 'Starting again, because a submission went first.'
+			FROM projects p WHERE p.id = project_id AND c.id = (
+				SELECT b.id FROM comparisons b JOIN runners r ON r.name = b.runner
+				WHERE b.finished_at IS NULL AND b.state = 'running' AND b.background <> '' AND EXISTS (
+					SELECT FROM comparisons w JOIN projects wp ON wp.id = w.project_id
+					WHERE w.finished_at IS NULL AND w.background = '' AND (
+						w.state = 'queued' AND w.created_at < now() - interval '1 second' AND (wp.runner_label = '' OR wp.runner_label = ANY(r.labels))
+						OR w.progress->>'step' LIKE 'waiting for another comparison%'))
+				ORDER BY b.started_at DESC LIMIT 1 FOR UPDATE OF b SKIP LOCKED)
+			RETURNING c.id, p.runner_label`)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := s.insertJob(ctx, tx, yielded.ID, yielded.RunnerLabel, priorityBackground); err != nil {
+			return err
+		}
+		// The pause keeps it from taking the machine straight back.
+		return change(ctx, tx, `
+			UPDATE river_job SET scheduled_at = now() + interval '1 minute' WHERE id = (SELECT job_id FROM comparisons WHERE id = $1)`, yielded.ID)
+	})
+}
+
+func insertHistoryPoints(ctx context.Context, tx pgx.Tx, id int64, r *report.Report) error {
+	byUnit := map[string][]model.HistoryPoint{}
+	for _, row := range r.Benchmarks {
+		byUnit[row.Unit] = append(byUnit[row.Unit], model.HistoryPoint{
+			Package: row.Package, Label: row.Label(), Value: row.Candidate, Change: row.Change, Verdict: row.Verdict,
+		})
+	}
+	for unit, points := range byUnit {
+		if err := change(ctx, tx, `INSERT INTO history_points (comparison_id, unit, points) VALUES ($1, $2, $3)`, id, unit, points); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// History returns the comparisons that a filter picks with their rows in one unit, and all the units that they have.
+func (s *Store) History(ctx context.Context, f ComparisonFilter, unit string) (entries []model.HistoryEntry, units []string, err error) {
+	comparisons, err := s.Comparisons(ctx, f)
+	if err != nil {
+		return nil, nil, err
+	}
+	ids := comparisonIDs(comparisons)
+	for _, c := range comparisons {
+		entries = append(entries, model.HistoryEntry{Comparison: c})
+	}
+	stored, err := records[struct {
+		ComparisonID int64
+		Unit         string
+		Points       []model.HistoryPoint
+	}](ctx, s.pool, `
+		SELECT comparison_id, unit, CASE WHEN unit = $2 THEN points END AS points FROM history_points WHERE comparison_id = ANY($1) ORDER BY unit`,
+		ids, model.Printable(unit))
+	for _, row := range stored {
+		units = append(units, row.Unit)
+		if row.Points != nil {
+			entries[slices.Index(ids, row.ComparisonID)].Points = row.Points
+		}
+	}
+	return entries, slices.Compact(units), err
+}

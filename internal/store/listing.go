@@ -1,0 +1,59 @@
+package store
+
+import (
+	"context"
+	"strings"
+	"unicode"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/patchbench/patchbench/internal/model"
+	"github.com/patchbench/patchbench/internal/verdict"
+)
+
+// A ComparisonFilter picks one page of comparisons. A field that is zero picks all, except for Background.
+type ComparisonFilter struct {
+	Projects   []model.Project
+	Background model.Background
+	Issue      string
+	Series     string
+	Words      string // each begins a word of the title, issue, file name, branch or head commit
+	Vote       verdict.Vote
+	Finished   bool  // only those that have a report
+	Before     int64 // only ids below this
+	Limit      int
+}
+
+// Comparisons lists comparisons without their reports, newest first.
+func (s *Store) Comparisons(ctx context.Context, f ComparisonFilter) ([]model.Comparison, error) {
+	// This mode plans for the actual arguments, so that the unused conditions fall away.
+	// Each project's newest come from an index of their own, however many the others have.
+	return records[model.Comparison](ctx, s.pool, selectComparisons+`WHERE c.id = ANY(ARRAY(
+		SELECT newest.id FROM unnest($1::bigint[]) wanted, LATERAL (
+			SELECT id FROM comparisons WHERE project_id = wanted AND background = $2
+				AND ($3 = '' OR issue = $3) AND ($4 = '' OR series = $4) AND ($5 = '' OR vote = $5)
+				AND (NOT $6 OR state = 'done') AND ($7::bigint = 0 OR id < $7)
+				AND ($8 = '' OR to_tsquery('simple', $8) @@
+					to_tsvector('simple', translate(title || ' ' || issue || ' ' || patch_name || ' ' || head_ref || ' ' || head_commit, '-./_', '    ')))
+			ORDER BY id DESC LIMIT $9) newest
+		ORDER BY newest.id DESC LIMIT $9)) ORDER BY c.id DESC`, pgx.QueryExecModeCacheDescribe,
+		projectIDs(f.Projects), string(f.Background), model.Printable(f.Issue), f.Series, model.Printable(string(f.Vote)),
+		f.Finished, f.Before, prefixQuery(f.Words), f.Limit)
+}
+
+// prefixQuery keeps only letters and digits, so that nothing typed is read as an operator.
+func prefixQuery(text string) string {
+	words := strings.FieldsFunc(model.Line(text, model.MaxFieldLength), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.M) })
+	for i := range words {
+		words[i] += ":*"
+	}
+	return strings.Join(words, " & ")
+}
+
+func comparisonIDs(comparisons []model.Comparison) []int64 {
+	ids := make([]int64, len(comparisons))
+	for i, c := range comparisons {
+		ids[i] = c.ID
+	}
+	return ids
+}

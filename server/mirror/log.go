@@ -1,0 +1,43 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/git"
+	"github.com/patchbench/patchbench/internal/model"
+)
+
+// maxDiffSize bounds the diff that a page shows.
+const maxDiffSize = 8 << 20
+
+// Mainline lists the latest commits of the default branch, newest first. A merge counts as one commit.
+func (m *Mirror) Mainline(ctx context.Context, limit int) (branch string, commits []string, err error) {
+	if branch, err = m.repo.DefaultBranch(ctx); err != nil {
+		return "", nil, err
+	}
+	out, err := m.repo.Run(ctx, "rev-list", "--first-parent", "--max-count="+strconv.Itoa(limit), "--end-of-options", "refs/heads/"+branch, "--")
+	return branch, strings.Fields(out), err
+}
+
+// TagBefore returns the nearest tag on an ancestor of the commit, or nothing if there is none.
+func (m *Mirror) TagBefore(ctx context.Context, commit string) (string, error) {
+	parent := commit + "^"
+	// Without a tag, --always prints the commit where describe would otherwise fail.
+	name, err := m.repo.Run(ctx, "describe", "--tags", "--abbrev=0", "--always", parent)
+	if err != nil || commitID.MatchString(name) {
+		return "", err
+	}
+	return name, nil
+}
+
+// Diff returns what a head changes, in git's format. The mirror must hold its commits.
+func (m *Mirror) Diff(ctx context.Context, change model.Change) ([]byte, error) {
+	diff, err := m.repo.Pipe(ctx, nil, maxDiffSize, "diff-tree", "--patch", "--find-renames", change.BaseCommit, change.HeadCommit)
+	if errors.Is(err, git.ErrOutputTooLarge) {
+		return nil, model.Refuse(model.ErrTooLarge, "the diff is over the %d MiB that a page shows: read it with git diff %.12s %.12s", maxDiffSize>>20, change.BaseCommit, change.HeadCommit)
+	}
+	return diff, err
+}

@@ -1,0 +1,75 @@
+package web
+
+import (
+	"net/url"
+	"slices"
+
+	"github.com/patchbench/patchbench/internal/model"
+)
+
+// A Revision is a comparison as one step of a review.
+type Revision struct {
+	model.Comparison
+	Reviews               []model.Review
+	Newer                 *model.Comparison // the latest revision of the same change, if this is not it
+	MayControl, MayReview bool
+}
+
+// revisionsOf takes comparisons newest first, and keeps their order.
+func revisionsOf(comparisons []model.Comparison, reviews []model.Review) []Revision {
+	revisions := make([]Revision, len(comparisons))
+	for i, c := range comparisons {
+		revisions[i].Comparison = c
+		for _, review := range reviews {
+			if review.ComparisonID == c.ID {
+				revisions[i].Reviews = append(revisions[i].Reviews, review)
+			}
+		}
+		sameChange := func(other model.Comparison) bool { return other.ProjectID == c.ProjectID && other.Series == c.Series }
+		if latest := slices.IndexFunc(comparisons[:i], sameChange); latest >= 0 && c.Series != "" {
+			revisions[i].Newer = &comparisons[latest]
+		}
+	}
+	return revisions
+}
+
+// Acceptance is the review that accepted the regression, if any did. It has lapsed if there is a newer revision.
+func (r Revision) Acceptance() *model.Review {
+	for _, review := range slices.Backward(r.Reviews) {
+		if review.Stance == model.Accept {
+			return &review
+		}
+	}
+	return nil
+}
+
+// A reviewForm asks for a review of one revision.
+type reviewForm struct {
+	Path      string
+	MayAccept bool
+	Draft     model.Review
+	Problem   string
+}
+
+// Form is the empty form for a review.
+func (r Revision) Form() reviewForm {
+	return reviewForm{Path: r.Path(), MayAccept: r.Newer == nil && r.Acceptance() == nil && model.OnlyRegressed(r.Report)}
+}
+
+// ThreadPath is the address of the thread that a comparison is part of.
+func ThreadPath(c model.Comparison) string {
+	// A browser would resolve these two, however they were escaped.
+	if c.Issue == "" || c.Issue == "." || c.Issue == ".." {
+		return c.Path() + "/thread"
+	}
+	return "/projects/" + c.Project + "/issues/" + url.PathEscape(c.Issue)
+}
+
+// A revisionHeader opens each page of a comparison.
+type revisionHeader struct {
+	Revision
+	Tab string
+}
+
+// Header marks one of the comparison's pages as the current one.
+func (r Revision) Header(tab string) revisionHeader { return revisionHeader{r, tab} }
