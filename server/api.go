@@ -53,6 +53,7 @@ func (s *Server) addAPI() {
 	router.addComparisons()
 	router.addProjects()
 	router.addAccounts()
+	router.addTrackers()
 	s.route(http.MethodGet, apiPrefix+"/openapi.json", noLookup, func(c echo.Context, _ *visit) error {
 		return c.JSON(http.StatusOK, router.api.OpenAPI())
 	})

@@ -17,6 +17,9 @@ type projectCommand struct {
 	Add    projectAddCommand    `cmd:"" help:"Add a project to the server."`
 	Set    projectSetCommand    `cmd:"" help:"Change a project's settings, and print them."`
 	Invite projectInviteCommand `cmd:"" help:"Print an invitation link for one person."`
+
+	Connect    projectConnectCommand    `cmd:"" help:"Measure a tracker's requests or patches, and post the votes there."`
+	Disconnect projectDisconnectCommand `cmd:"" help:"Forget a tracker and its token."`
 }
 
 type projectFlags struct {

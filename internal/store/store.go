@@ -32,7 +32,8 @@ const migrationLock = 0x7061746368
 // A Store is a pool of connections to the database.
 type Store struct {
 	pool *pgxpool.Pool
-	jobs *river.Client[pgx.Tx] // only inserts
+	// These only insert.
+	jobs, deliveries *river.Client[pgx.Tx]
 }
 
 // Open connects to the database. It does not migrate it.
@@ -52,6 +53,9 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	}
 	s := &Store{pool: pool}
 	if s.jobs, err = river.NewClient(riverpgxv5.New(pool), &river.Config{}); err == nil {
+		s.deliveries, err = river.NewClient(riverpgxv5.New(pool), &river.Config{Schema: deliverySchema})
+	}
+	if err == nil {
 		err = s.Ping(ctx)
 	}
 	if err != nil {
@@ -78,12 +82,17 @@ func (s *Store) Migrate(ctx context.Context) error {
 		return err
 	}
 
-	queue, err := rivermigrate.New(riverpgxv5.New(s.pool), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		return err
+	if _, err := conn.Exec(ctx, `CREATE SCHEMA IF NOT EXISTS `+deliverySchema); err != nil {
+		return fmt.Errorf("making the schema %s: %w", deliverySchema, err)
 	}
-	if _, err := queue.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
-		return fmt.Errorf("migrating the queue: %w", err)
+	for _, schema := range []string{"", deliverySchema} {
+		queue, err := rivermigrate.New(riverpgxv5.New(s.pool), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler), Schema: schema})
+		if err != nil {
+			return err
+		}
+		if _, err := queue.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+			return fmt.Errorf("migrating the queue: %w", err)
+		}
 	}
 	db := stdlib.OpenDBFromPool(s.pool)
 	defer func() { _ = db.Close() }() // leaves the pool open

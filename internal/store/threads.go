@@ -1,0 +1,99 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/patchbench/patchbench/internal/model"
+)
+
+// ErrThreadBusy means that another worker has the thread.
+var ErrThreadBusy = errors.New("the thread is being worked on")
+
+const selectThreads = `
+	SELECT h.id, tracker_id, p.name AS project, kind, key, series, title, revision, base_ref, closed, comparison_id, waiting,
+		refusal, approved, attachments, obeyed, comment_id, sent_comment, sent_status, h.problem
+	FROM threads h JOIN trackers t ON t.id = tracker_id JOIN projects p ON p.id = t.project_id `
+
+// RequestSync has a thread, which may be new, brought up to date with its tracker.
+func (s *Store) RequestSync(ctx context.Context, trackerID int64, key string, command model.Command) error {
+	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, `INSERT INTO threads (tracker_id, key) VALUES ($1, $2) ON CONFLICT DO NOTHING`, trackerID, key); err != nil {
+			return err
+		}
+		id, err := value[int64](ctx, tx, `SELECT id FROM threads WHERE tracker_id = $1 AND key = $2`, trackerID, key)
+		if err == nil {
+			_, err = s.deliveries.InsertTx(ctx, tx, SyncJob{id, command}, nil)
+		}
+		return err
+	})
+}
+
+// IssueSettled reports whether an issue's attachments have been examined, or a job is on its way to do that.
+func (s *Store) IssueSettled(ctx context.Context, trackerID int64, key, attachments string) (bool, error) {
+	return value[bool](ctx, s.pool, `
+		SELECT EXISTS (SELECT FROM threads h WHERE tracker_id = $1 AND key = $2 AND (attachments = $3 OR EXISTS (
+			SELECT FROM `+deliverySchema+`.river_job WHERE finalized_at IS NULL AND args @> jsonb_build_object('thread_id', h.id))))`,
+		trackerID, key, attachments)
+}
+
+// WorkOnThread lets work change a thread that nobody else is working on, and saves it whatever the outcome.
+func (s *Store) WorkOnThread(ctx context.Context, id int64, work func(*model.Thread) error) error {
+	// The lock lasts through calls to the tracker, so it must not take a connection from the pool.
+	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
+	if err != nil {
+		return err
+	}
+	lasting := context.WithoutCancel(ctx)
+	defer func() { _ = conn.Close(lasting) }() // releases the lock
+	if locked, err := value[bool](ctx, conn, `SELECT pg_try_advisory_lock(-$1::bigint)`, id); err != nil {
+		return err
+	} else if !locked {
+		return ErrThreadBusy
+	}
+	t, err := record[model.Thread](ctx, conn, selectThreads+`WHERE h.id = $1`, id)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil // its tracker was removed
+	} else if err != nil {
+		return err
+	}
+	outcome := work(&t)
+	// Through the lock's connection, so that a worker that has lost the lock saves nothing.
+	if _, err := conn.Exec(lasting, `
+		UPDATE threads SET title = $2, revision = $3, base_ref = $4, closed = $5, comparison_id = $6, waiting = $7, refusal = $8,
+			approved = $9, attachments = $10, obeyed = $11, comment_id = $12, sent_comment = $13, sent_status = $14, problem = $15
+		WHERE id = $1`, id, t.Title, t.Revision, t.BaseRef, t.Closed, t.ComparisonID, t.Waiting, t.Refusal,
+		t.Approved, t.Attachments, t.Obeyed, t.CommentID, t.SentComment, t.SentStatus, t.Problem); err != nil {
+		return err
+	}
+	return outcome
+}
+
+// Thread finds one of a project's threads.
+func (s *Store) Thread(ctx context.Context, projectID, id int64) (model.Thread, error) {
+	t, err := record[model.Thread](ctx, s.pool, selectThreads+`WHERE p.id = $1 AND h.id = $2`, projectID, id)
+	return t, orMissing(err, "the project has no such pull request or issue")
+}
+
+// ThreadsInNeed lists a project's threads that wait for approval or whose
+// delivery fails, newest first. A series, if given, picks the thread that has it.
+func (s *Store) ThreadsInNeed(ctx context.Context, projectID int64, series *string) ([]model.Thread, error) {
+	return records[model.Thread](ctx, s.pool, selectThreads+`
+		WHERE p.id = $1 AND (waiting OR h.problem <> '') AND series = coalesce($2, series) ORDER BY h.id DESC LIMIT 500`, projectID, series)
+}
+
+// LatestRerun returns the newest comparison of the same change in the same series, which may be the given one.
+func (s *Store) LatestRerun(ctx context.Context, id int64) (model.Comparison, error) {
+	return record[model.Comparison](ctx, s.pool, selectComparisons+`WHERE c.id = (
+		SELECT max(b.id) FROM comparisons a JOIN comparisons b USING (project_id, series, base_ref, base_commit, head_commit, patch_name)
+		WHERE a.id = $1 AND series <> '' AND (head_commit <> '' OR
+			(SELECT content FROM changes WHERE comparison_id = a.id) = (SELECT content FROM changes WHERE comparison_id = b.id)))`, id)
+}
+
+// CancelSeries ends a series' unfinished comparisons.
+func (s *Store) CancelSeries(ctx context.Context, series, reason string) error {
+	_, err := s.pool.Exec(ctx, cancelWhere+`series = $2`, reason, series)
+	return err
+}

@@ -1,0 +1,93 @@
+package tracker
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/google/go-github/v93/github"
+
+	"github.com/patchbench/patchbench/internal/model"
+)
+
+type gitHub struct {
+	api         *github.Client
+	owner, repo string
+}
+
+func newGitHub(t model.Tracker, token string) (*gitHub, error) {
+	options := []github.ClientOptionsFunc{
+		github.WithHTTPClient(newHTTPClient(token)), github.WithAuthToken(token), github.WithDisableRateLimitCheck(),
+	}
+	if t.URL != "https://github.com" {
+		options = append(options, github.WithEnterpriseURLs(t.URL, t.URL))
+	}
+	api, err := github.NewClient(options...)
+	owner, repo, _ := strings.Cut(t.Repo, "/")
+	return &gitHub{api, owner, repo}, err
+}
+
+// number reads a key that [ReadWebhook] has made from a number.
+func number(key string) int64 {
+	n, _ := strconv.ParseInt(key, 10, 64)
+	return n
+}
+
+func decimal(n int64) string { return strconv.FormatInt(n, 10) }
+
+func (g *gitHub) Check(ctx context.Context) (string, error) {
+	user, _, err := g.api.Users.Get(ctx, "")
+	if err == nil {
+		_, _, err = g.api.Repositories.Get(ctx, g.owner, g.repo)
+	}
+	return decimal(user.GetID()), err
+}
+
+func (g *gitHub) Request(ctx context.Context, key string) (Request, error) {
+	pull, _, err := g.api.PullRequests.Get(ctx, g.owner, g.repo, int(number(key)))
+	return Request{
+		Title: pull.GetTitle(), Author: model.ForgeMember{ID: pull.GetUser().GetID(), Login: pull.GetUser().GetLogin()},
+		Closed: pull.GetState() != "open", Head: pull.GetHead().GetSHA(), HeadRef: "refs/pull/" + key + "/head", BaseRef: pull.GetBase().GetRef(),
+	}, err
+}
+
+func (g *gitHub) MayPush(ctx context.Context, who model.ForgeMember) (bool, error) {
+	level, _, err := g.api.Repositories.GetPermissionLevel(ctx, g.owner, g.repo, who.Login)
+	if hasStatus(err, http.StatusNotFound) {
+		return false, nil
+	}
+	return level.GetPermission() == "admin" || level.GetPermission() == "write", err // maintain counts as write
+}
+
+func (g *gitHub) SetStatus(ctx context.Context, commit string, s Status) error {
+	state := map[State]string{Pending: "pending", Success: "success", Failure: "failure", NoVerdict: "error", Canceled: "error"}[s.State]
+	_, _, err := g.api.Repositories.CreateStatus(ctx, g.owner, g.repo, commit,
+		github.RepoStatus{State: &state, Context: &s.Context, Description: &s.Description, TargetURL: &s.URL})
+	return err
+}
+
+func (g *gitHub) comments(ctx context.Context, key string) iter.Seq2[comment, error] {
+	return pages(func(page int) (found []comment, next int, err error) {
+		list, response, err := g.api.Issues.ListComments(ctx, g.owner, g.repo, int(number(key)),
+			&github.IssueListCommentsOptions{ListOptions: github.ListOptions{Page: page, PerPage: 100}})
+		if err != nil {
+			return nil, 0, err
+		}
+		for _, c := range list {
+			found = append(found, comment{c.GetID(), decimal(c.GetUser().GetID()), c.GetBody()})
+		}
+		return found, response.NextPage, nil
+	})
+}
+
+func (g *gitHub) addComment(ctx context.Context, key, body string) (int64, error) {
+	added, _, err := g.api.Issues.CreateComment(ctx, g.owner, g.repo, int(number(key)), github.IssueCommentRequest{Body: body})
+	return added.GetID(), err
+}
+
+func (g *gitHub) editComment(ctx context.Context, _ string, id int64, body string) error {
+	_, _, err := g.api.Issues.UpdateComment(ctx, g.owner, g.repo, id, github.IssueCommentRequest{Body: body})
+	return err
+}

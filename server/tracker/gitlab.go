@@ -1,0 +1,96 @@
+package tracker
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"net/http"
+	"strings"
+
+	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
+
+	"github.com/patchbench/patchbench/internal/model"
+)
+
+type gitLab struct {
+	api  *gitlab.Client
+	repo string
+}
+
+func newGitLab(t model.Tracker, token string) (*gitLab, error) {
+	// The library's own retries could post a note twice.
+	api, err := gitlab.NewClient(token, gitlab.WithBaseURL(t.URL), gitlab.WithHTTPClient(newHTTPClient(token)), gitlab.WithoutRetries())
+	return &gitLab{api, t.Repo}, err
+}
+
+func (g *gitLab) Check(ctx context.Context) (string, error) {
+	user, _, err := g.api.Users.CurrentUser(gitlab.WithContext(ctx))
+	if err != nil {
+		return "", err
+	}
+	_, _, err = g.api.Projects.GetProject(g.repo, nil, gitlab.WithContext(ctx))
+	return decimal(user.ID), err
+}
+
+func (g *gitLab) Request(ctx context.Context, key string) (Request, error) {
+	merge, _, err := g.api.MergeRequests.GetMergeRequest(g.repo, number(key), nil, gitlab.WithContext(ctx))
+	if err != nil {
+		return Request{}, err
+	}
+	request := Request{
+		Title: merge.Title, Closed: merge.State != "opened" && merge.State != "locked",
+		Head: merge.SHA, HeadRef: "refs/merge-requests/" + key + "/head", BaseRef: merge.TargetBranch,
+	}
+	if merge.Author != nil {
+		request.Author = model.ForgeMember{ID: merge.Author.ID, Login: merge.Author.Username}
+	}
+	return request, nil
+}
+
+func (g *gitLab) MayPush(ctx context.Context, who model.ForgeMember) (bool, error) {
+	member, _, err := g.api.ProjectMembers.GetInheritedProjectMember(g.repo, who.ID, gitlab.WithContext(ctx))
+	if hasStatus(err, http.StatusNotFound) {
+		return false, nil
+	}
+	return err == nil && member.AccessLevel >= gitlab.DeveloperPermissions, err
+}
+
+func (g *gitLab) SetStatus(ctx context.Context, commit string, s Status) error {
+	state := map[State]gitlab.BuildStateValue{
+		Pending: gitlab.Pending, Success: gitlab.Success, Failure: gitlab.Failed, NoVerdict: gitlab.Failed, Canceled: gitlab.Canceled,
+	}[s.State]
+	_, _, err := g.api.Commits.SetCommitStatus(g.repo, commit,
+		&gitlab.SetCommitStatusOptions{State: state, Name: &s.Context, Description: &s.Description, TargetURL: &s.URL}, gitlab.WithContext(ctx))
+	// GitLab refuses to go from pending to pending.
+	if refusal, ok := errors.AsType[*Error](err); ok && s.State == Pending && strings.Contains(refusal.Message, "Cannot transition status") {
+		return nil
+	}
+	return err
+}
+
+func (g *gitLab) comments(ctx context.Context, key string) iter.Seq2[comment, error] {
+	return pages(func(page int64) (found []comment, next int64, err error) {
+		notes, response, err := g.api.Notes.ListMergeRequestNotes(g.repo, number(key),
+			&gitlab.ListMergeRequestNotesOptions{ListOptions: gitlab.ListOptions{Page: page, PerPage: 100}}, gitlab.WithContext(ctx))
+		if err != nil {
+			return nil, 0, err
+		}
+		for _, note := range notes {
+			found = append(found, comment{note.ID, decimal(note.Author.ID), note.Body})
+		}
+		return found, response.NextPage, nil
+	})
+}
+
+func (g *gitLab) addComment(ctx context.Context, key, body string) (int64, error) {
+	note, _, err := g.api.Notes.CreateMergeRequestNote(g.repo, number(key), &gitlab.CreateMergeRequestNoteOptions{Body: &body}, gitlab.WithContext(ctx))
+	if err != nil {
+		return 0, err
+	}
+	return note.ID, nil
+}
+
+func (g *gitLab) editComment(ctx context.Context, key string, id int64, body string) error {
+	_, _, err := g.api.Notes.UpdateMergeRequestNote(g.repo, number(key), id, &gitlab.UpdateMergeRequestNoteOptions{Body: &body}, gitlab.WithContext(ctx))
+	return err
+}

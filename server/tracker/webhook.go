@@ -1,0 +1,127 @@
+package tracker
+
+import (
+	"cmp"
+	"crypto/subtle"
+	"encoding/json"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/go-github/v93/github"
+
+	"github.com/patchbench/patchbench/internal/model"
+)
+
+// ErrUnsigned is all that is said to a sender who does not know the secret.
+var ErrUnsigned = model.Refuse(model.ErrForbidden, "the webhook's address or secret is wrong")
+
+// An Event is a reason to look at a pull request.
+type Event struct {
+	// Key is empty if the webhook is of no interest.
+	Key     string
+	Command model.Command
+}
+
+// ReadWebhook checks that a webhook comes from the forge, and reads it.
+func ReadWebhook(t model.Tracker, secret string, header http.Header, body []byte) (Event, error) {
+	if secret == "" || !authentic(t.Kind, secret, header, body) {
+		return Event{}, ErrUnsigned
+	}
+	read := readGitHubEvent
+	if t.Kind == model.GitLab {
+		read = readGitLabEvent
+	}
+	event, repo, err := read(header, body)
+	if err != nil {
+		return Event{}, model.Refuse(model.ErrInvalid, "set the webhook's content type to application/json: %v", err)
+	}
+	// An organisation's webhook tells of all its repositories.
+	if !strings.EqualFold(repo, t.Repo) {
+		return Event{}, nil
+	}
+	return event, nil
+}
+
+func authentic(kind model.TrackerKind, secret string, header http.Header, body []byte) bool {
+	signature := header.Get(github.SHA256SignatureHeader)
+	switch kind {
+	case model.GitLab:
+		return subtle.ConstantTimeCompare([]byte(header.Get("X-Gitlab-Token")), []byte(secret)) == 1
+	case model.Gitea:
+		signature = "sha256=" + cmp.Or(header.Get("X-Gitea-Signature"), header.Get("X-Forgejo-Signature"))
+	}
+	return github.ValidateSignature(signature, body, []byte(secret)) == nil
+}
+
+// readGitHubEvent also reads Gitea's, which have the same fields as far as they matter here.
+func readGitHubEvent(header http.Header, body []byte) (event Event, repo string, err error) {
+	var payload struct {
+		Action     string
+		Number     int64
+		Repository struct {
+			FullName string `json:"full_name"`
+		}
+		Issue struct {
+			Number      int64
+			PullRequest *struct{} `json:"pull_request"`
+		}
+		Comment struct {
+			ID   int64
+			Body string
+			User model.ForgeMember
+		}
+	}
+	err = json.Unmarshal(body, &payload)
+	switch cmp.Or(header.Get("X-Gitea-Event"), header.Get("X-Forgejo-Event"), header.Get(github.EventTypeHeader)) {
+	case "pull_request":
+		// An edit may change the target branch.
+		if slices.Contains([]string{"opened", "reopened", "synchronize", "synchronized", "edited", "closed"}, payload.Action) {
+			event.Key = decimal(payload.Number)
+		}
+	case "issue_comment":
+		if c := payload.Comment; payload.Action == "created" && payload.Issue.PullRequest != nil {
+			event = commentEvent(payload.Issue.Number, c.ID, c.User, c.Body)
+		}
+	}
+	return event, payload.Repository.FullName, err
+}
+
+func readGitLabEvent(_ http.Header, body []byte) (event Event, repo string, err error) {
+	var payload struct {
+		Kind string `json:"object_kind"`
+		User struct {
+			ID       int64
+			Username string
+		}
+		Project struct {
+			Path string `json:"path_with_namespace"`
+		}
+		Object struct {
+			ID, IID      int64
+			Note, Action string
+		} `json:"object_attributes"`
+		MergeRequest *struct{ IID int64 } `json:"merge_request"`
+	}
+	err = json.Unmarshal(body, &payload)
+	switch object := payload.Object; {
+	case payload.Kind == "merge_request":
+		event.Key = decimal(object.IID)
+	case payload.Kind == "note" && payload.MergeRequest != nil && object.Action != "update":
+		event = commentEvent(payload.MergeRequest.IID, object.ID, model.ForgeMember{ID: payload.User.ID, Login: payload.User.Username}, object.Note)
+	}
+	return event, payload.Project.Path, err
+}
+
+// A command is a comment's first line, so that quoting one, as our own comment
+// does, commands nothing. An approval needs the full id, since a short one can be forged.
+var commandLine = regexp.MustCompile(`^\s*/patchbench +(?:(rerun)|approve +([0-9a-f]{40}))[ \t\r]*(?:\n|$)`)
+
+func commentEvent(request, id int64, by model.ForgeMember, body string) Event {
+	words := commandLine.FindStringSubmatch(body)
+	if words == nil {
+		return Event{}
+	}
+	return Event{decimal(request), model.Command{Rerun: words[1] != "", Approve: words[2], CommentID: id, By: by}}
+}

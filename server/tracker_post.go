@@ -1,0 +1,141 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/model"
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/secret"
+	"github.com/patchbench/patchbench/internal/verdict"
+	"github.com/patchbench/patchbench/server/tracker"
+)
+
+// news is how a thread's revision stands.
+type news struct {
+	state tracker.State
+	// line says it in plain text.
+	line     string
+	url      string
+	report   *report.Report
+	accepted bool
+}
+
+var voteStates = map[verdict.Vote]tracker.State{verdict.Pass: tracker.Success, verdict.Fail: tracker.Failure, verdict.Abstain: tracker.NoVerdict}
+
+func (p threadSync) news(ctx context.Context) (n news, err error) {
+	c, err := p.current(ctx)
+	if err != nil {
+		return n, err
+	}
+	n.url = p.link(c)
+	switch t := p.thread; {
+	case t.Waiting:
+		n.state, n.line = tracker.Pending, "Waiting for a reviewer to approve this commit."
+	case c.ID == 0 && t.Refusal != "":
+		n.state, n.line = tracker.NoVerdict, "Not measured: "+t.Refusal
+	case c.ID == 0:
+		n.state, n.line = tracker.Canceled, "Not measured: the request was closed."
+	case !c.State.Finished():
+		n.state, n.line = tracker.Pending, "Measuring against "+c.BaseRef+"."
+	case c.State == model.Canceled:
+		n.state, n.line = tracker.Canceled, "Not measured. "+c.Message
+	case c.State == model.Failed:
+		n.state, n.line = tracker.NoVerdict, "Not measured. "+c.Message
+	default:
+		if n.report, err = p.store.Report(ctx, c.ID); err != nil {
+			return n, err
+		}
+		n.report.URL = n.url
+		n.state, n.line = voteStates[c.Vote], fmt.Sprintf("%s: %s", c.Vote, n.report.Summary)
+		var acceptance *model.Review
+		if acceptance, err = p.store.Acceptance(ctx, c.ID); acceptance != nil {
+			n.state, n.accepted = tracker.Success, true
+			n.line = fmt.Sprintf("The regression was accepted by %s: %s", acceptance.Reviewer, acceptance.Comment)
+		}
+	}
+	return n, err
+}
+
+// comment words the news in a tracker's markup. A report leaves room for 1,000 more characters.
+func (n news) comment(format report.Format) (string, error) {
+	var text strings.Builder
+	if n.report == nil || n.accepted {
+		text.WriteString(report.Escape(model.Line(n.line, 150), format) + "\n\n")
+	}
+	if n.report == nil {
+		return text.String() + n.url + "\n", nil
+	}
+	err := report.Render(&text, n.report, format)
+	return text.String(), err
+}
+
+func (p threadSync) status(n news) tracker.Status {
+	return tracker.Status{Context: "patchbench/" + p.project.Name, State: n.state, Description: model.Line(n.line, tracker.MaxDescription), URL: n.url}
+}
+
+func (p threadSync) postToForge(ctx context.Context, forge tracker.Forge) error {
+	t := p.thread
+	if t.Revision == "" {
+		return nil // closed before we saw it
+	}
+	n, err := p.news(ctx)
+	if err != nil {
+		return err
+	}
+	body, err := n.comment(report.Markdown)
+	if err != nil {
+		return err
+	}
+	if t.Waiting {
+		body += "\nSomebody who can push may comment `/patchbench approve " + t.Revision + "`.\n"
+	} else if n.report == nil {
+		body += "\nCommit " + t.Revision + ".\n"
+	}
+	// Either is worth having without the other: a locked request takes no comments.
+	status := p.status(n)
+	statusErr := sendOnce(&t.SentStatus, fmt.Sprint(t.Revision, status), func() error { return forge.SetStatus(ctx, t.Revision, status) })
+	if tracker.RetryAt(statusErr).IsZero() {
+		err = p.putComment(ctx, forge, body, fmt.Sprintf("<!-- patchbench project %d -->", p.project.ID))
+	}
+	return errors.Join(err, statusErr)
+}
+
+// postToJira posts only outcomes, because Jira tells watchers of a new comment.
+func (p threadSync) postToJira(ctx context.Context, jira *tracker.Jira) error {
+	n, err := p.news(ctx)
+	if err != nil || p.thread.Revision == "" || n.state == tracker.Pending {
+		return err
+	}
+	body, err := n.comment(report.Jira)
+	if err != nil {
+		return err
+	}
+	// Plain words, which outlast Cloud's rewriting of markup.
+	return p.putComment(ctx, jira, body, fmt.Sprintf("Attachment %s, patchbench project %d.", p.thread.Revision, p.project.ID))
+}
+
+func (p threadSync) putComment(ctx context.Context, client tracker.Client, body, marker string) error {
+	t := p.thread
+	body += "\n" + marker
+	return sendOnce(&t.SentComment, body, func() (err error) {
+		t.CommentID, err = tracker.PutComment(ctx, client, t.Key, tracker.Comment{ID: t.CommentID, Account: p.tracker.Account, Marker: marker, Body: body})
+		return err
+	})
+}
+
+// sendOnce calls send unless sent is the digest of content. After a failure, what the tracker shows is unknown.
+func sendOnce(sent *string, content string, send func() error) error {
+	digest := fmt.Sprintf("%x", secret.Hash(content))
+	if *sent == digest {
+		return nil
+	}
+	*sent = ""
+	err := send()
+	if err == nil {
+		*sent = digest
+	}
+	return err
+}
