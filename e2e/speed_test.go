@@ -29,7 +29,7 @@ func BenchmarkSubmitOverhead(b *testing.B) {
 		return time.Since(started).Seconds()
 	}
 	round := func() (local, served float64) {
-		return seconds("compare"), seconds("submit", "--project", "tiny", "--wait")
+		return seconds("compare"), seconds("submit", "--project", "tiny", "--again", "--wait")
 	}
 	round()
 	var local, served float64
@@ -49,7 +49,7 @@ func BenchmarkIdleMemory(b *testing.B) {
 	s := startAllInOne(b, b.TempDir())
 	s.run(repo.Dir, "project", "add", "tiny", "--repo", ".")
 	for b.Loop() {
-		if result := s.run(repo.Dir, "submit", "--project", "tiny", "--patch", "a.patch", "--wait"); result.Status != 3 {
+		if result := s.run(repo.Dir, "submit", "--project", "tiny", "--patch", "a.patch", "--again", "--wait"); result.Status != 3 {
 			b.Fatalf("got %+v", result)
 		}
 	}

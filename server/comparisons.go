@@ -26,6 +26,7 @@ func readProposal(r *http.Request) (p model.Proposal, err error) {
 	}
 	text := func(field string) string { return strings.TrimSpace(r.PostFormValue(field)) }
 	p = model.Proposal{Head: text("head"), Base: text("base"), Issue: text("issue"), Title: text("title"), Fork: text("fork"), Commit: text("commit")}
+	p.Again = text("again") == "true"
 	if p.Patch, p.PatchName, err = readFile(r, "patch"); err != nil {
 		return p, err
 	}
@@ -63,10 +64,7 @@ func (s *Server) SubmitTrusted(ctx context.Context, projectName string, p model.
 	if err != nil {
 		return model.Comparison{}, err
 	}
-	submission.SubmitterID, submission.Trusted = admin.ID, true
-	if earlier, err := s.store.SameComparison(ctx, submission); !errors.Is(err, model.ErrNotFound) {
-		return earlier, err
-	}
+	submission.SubmitterID, submission.Trusted, submission.Reuse = admin.ID, true, true
 	return s.store.Enqueue(ctx, submission)
 }
 
@@ -78,7 +76,7 @@ func (s *Server) submit(ctx context.Context, caller model.Caller, project model.
 	}
 	// Naming an issue must not let one contributor cancel another's work, and
 	// two people's local branches may share a name by chance.
-	submission.SubmitterID, submission.Supersede = caller.ID, store.SupersedeOwn
+	submission.SubmitterID, submission.Supersede, submission.Reuse = caller.ID, store.SupersedeOwn, !p.Again
 	if caller.RoleIn(project).Includes(model.Reviewer) && (p.Pack == nil || p.Issue != "") {
 		submission.Supersede = store.SupersedeAll
 	}

@@ -35,6 +35,9 @@ func (c *compareCommand) Run(ctx context.Context, std streams) error {
 	if err != nil {
 		return fmt.Errorf("finding a place to build: %w", err)
 	}
+	if err := c.takeCIJob(ctx); err != nil {
+		return err
+	}
 	request := runner.Request{
 		Repo: c.Repo, Base: c.Base, Head: c.Head,
 		Packages: c.Packages, Bench: c.Bench, CPU: c.CPU, Threshold: c.Threshold, Budget: c.Budget, Profile: c.Profile,
@@ -62,5 +65,5 @@ func (c *compareCommand) Run(ctx context.Context, std streams) error {
 	if err != nil {
 		return err
 	}
-	return c.printReport(std, r)
+	return c.printAndSummarize(std, r)
 }

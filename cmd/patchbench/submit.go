@@ -27,15 +27,23 @@ type submitCommand struct {
 	Fork      string `placeholder:"URL" help:"The fork that the head is a branch of."`
 	Issue     string `placeholder:"KEY" help:"The issue that this is a revision of."`
 	Title     string `placeholder:"TEXT" help:"A title, in place of the commit's subject."`
+	Again     bool   `help:"Measure it again even if the same change has been sent before."`
 	waitFlags `embed:""`
 }
 
 func (c *submitCommand) Run(ctx context.Context, std streams) error {
+	if err := c.takeCIJob(ctx, std); err != nil {
+		return err
+	}
 	proposal, err := c.proposal(ctx, std)
 	if err != nil {
 		return err
 	}
-	comparison, err := c.client().Submit(ctx, c.Project, proposal)
+	submit := c.client().SubmitOnce
+	if c.Again {
+		submit = c.client().Submit
+	}
+	comparison, err := submit(ctx, c.Project, proposal)
 	if err != nil {
 		return err
 	}
@@ -88,7 +96,7 @@ func (f waitFlags) follow(ctx context.Context, std streams, queued model.Compari
 	case finished.State != model.Done:
 		return fmt.Errorf("comparison %d has no report (%s): %s", finished.ID, finished.State, finished.Message)
 	}
-	return f.printReport(std, finished.Report)
+	return f.printAndSummarize(std, finished.Report)
 }
 
 func progressOf(c model.Comparison, err error) report.Progress {

@@ -12,6 +12,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -92,14 +93,21 @@ func (c Client) refusal(response *http.Response) error {
 // ProjectPath is the API's path of a project.
 func ProjectPath(name string) string { return "/projects/" + url.PathEscape(name) }
 
-// Submit queues a comparison.
-func (c Client) Submit(ctx context.Context, project string, p model.Proposal) (comparison model.Comparison, err error) {
+// Submit queues a new comparison, whatever has been sent before.
+func (c Client) Submit(ctx context.Context, project string, p model.Proposal) (model.Comparison, error) {
+	p.Again = true
+	return c.SubmitOnce(ctx, project, p)
+}
+
+// SubmitOnce returns the comparison that the same change already has, or else queues one.
+func (c Client) SubmitOnce(ctx context.Context, project string, p model.Proposal) (comparison model.Comparison, err error) {
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	// Writing to a buffer cannot fail.
 	for field, text := range map[string]string{"head": p.Head, "base": p.Base, "issue": p.Issue, "title": p.Title, "fork": p.Fork, "commit": p.Commit} {
 		_ = form.WriteField(field, text)
 	}
+	_ = form.WriteField("again", strconv.FormatBool(p.Again))
 	for field, content := range map[string][]byte{"patch": p.Patch, "pack": p.Pack} {
 		if content != nil {
 			file, _ := form.CreateFormFile(field, cmp.Or(p.PatchName, "change."+field))

@@ -101,6 +101,11 @@ func commitWorkingTree(ctx context.Context, repo git.Repo, head, scratch string)
 	if committed, err := repo.Run(ctx, "rev-parse", head+"^{tree}"); err != nil || committed == tree {
 		return repo, head, err
 	}
-	commit, err := repo.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", head, "-m", "Uncommitted changes", tree)
+	// With the head's date, the same changes make the same commit.
+	date, err := repo.Run(ctx, "log", "-1", "--no-show-signature", "--format=%cI", head)
+	if err != nil {
+		return repo, "", err
+	}
+	commit, err := repo.WithEnv("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date).Run(ctx, "commit-tree", "--no-gpg-sign", "-p", head, "-m", "Uncommitted changes", tree)
 	return repo, commit, err
 }

@@ -105,6 +105,7 @@ type Proposal struct {
 	Fork      string `json:"fork,omitempty" doc:"The URL of the fork that head is a branch of."`
 	Commit    string `json:"commit,omitempty" doc:"The full id of head, when pack is sent."`
 	Pack      []byte `json:"pack,omitempty" format:"binary" doc:"A git pack of what the server lacks of commit."`
+	Again     bool   `json:"again,omitempty" doc:"Make a new comparison even if the same change has one."`
 }
 
 // Validate checks all that can be checked without the repository.

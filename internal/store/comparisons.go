@@ -37,6 +37,8 @@ type Submission struct {
 	Content     []byte // the patch, or a pack of the head's commits
 	Supersede   Supersede
 	MaxQueued   int // the submitter's cap on unfinished comparisons
+	// Reuse takes the comparison that the same change already has, if any, in place of a new one.
+	Reuse bool
 }
 
 // Enqueue stores a comparison and its job in one transaction.
@@ -46,6 +48,12 @@ func (s *Store) Enqueue(ctx context.Context, sub Submission) (model.Comparison, 
 		// Submissions take turns, so that the cap and "newer" hold under concurrent requests.
 		if _, err := tx.Exec(ctx, `SELECT FROM users u, projects p WHERE u.id = $1 AND p.id = $2 FOR NO KEY UPDATE`, sub.SubmitterID, sub.Project.ID); err != nil {
 			return err
+		}
+		if sub.Reuse {
+			var err error
+			if stored, err = sameComparison(ctx, tx, sub); !errors.Is(err, model.ErrNotFound) {
+				return err
+			}
 		}
 		id, err := value[int64](ctx, tx, `
 			INSERT INTO comparisons (project_id, submitter_id, `+changeColumns+`)
@@ -100,9 +108,9 @@ func (s *Store) Comparison(ctx context.Context, id int64) (model.Comparison, err
 	return c, orMissing(err, "there is no comparison %d", id)
 }
 
-// SameComparison returns the newest comparison of the same change that has a report or may still get one.
-func (s *Store) SameComparison(ctx context.Context, sub Submission) (model.Comparison, error) {
-	c, err := record[model.Comparison](ctx, s.pool, selectComparisons+`JOIN changes ON comparison_id = c.id
+// sameComparison returns the newest comparison of the same change that has a report or may still get one.
+func sameComparison(ctx context.Context, q querier, sub Submission) (model.Comparison, error) {
+	c, err := record[model.Comparison](ctx, q, selectComparisons+`JOIN changes ON comparison_id = c.id
 		WHERE project_id = $1 AND issue = $2 AND base_commit = $3 AND head_commit = $4 AND patch_name = $5 AND trusted = $6
 			AND (head_commit <> '' OR content = $7) AND state NOT IN ('error', 'canceled') AND background = ''
 		ORDER BY c.id DESC LIMIT 1`,

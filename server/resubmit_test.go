@@ -1,0 +1,30 @@
+package server
+
+import (
+	"sync"
+	"testing"
+
+	"github.com/patchbench/patchbench/internal/model"
+	"github.com/patchbench/patchbench/internal/testbed"
+)
+
+func TestTheSameChangeGetsTheSameComparison(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	want := func(p model.Proposal, id int64) {
+		if c, err := f.admin.SubmitOnce(t.Context(), "tiny", p); err != nil || c.ID != id {
+			t.Errorf("got comparison %d (%v), want %d", c.ID, err, id)
+		}
+	}
+	var together sync.WaitGroup
+	for range 4 {
+		together.Go(func() { want(docsPatch("a.patch"), 1) })
+	}
+	together.Wait()
+	testbed.Check(t, f.admin.Cancel(t.Context(), 1))
+	want(docsPatch("a.patch"), 2)
+	f.finish(2)
+	want(docsPatch("a.patch"), 2)
+	f.repo.Commit("Move the base", map[string]string{"more.txt": ""})
+	want(docsPatch("a.patch"), 3)
+}
