@@ -45,7 +45,9 @@ type Config struct {
 	RequestsPerSecond int
 	// LogRetention is how long logs and profiles are kept; 0 is for ever.
 	LogRetention time.Duration
-	OIDC         OIDCConfig
+	// NoHistory keeps idle runners from measuring the default branch.
+	NoHistory bool
+	OIDC      OIDCConfig
 }
 
 // A Server answers HTTP requests and looks after the queue.

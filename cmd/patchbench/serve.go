@@ -26,6 +26,7 @@ type serveCommand struct {
 	MaxQueued    int           `env:"PATCHBENCH_MAX_QUEUED" default:"100" help:"Unfinished comparisons that one person may have."`
 	RateLimit    int           `env:"PATCHBENCH_RATE_LIMIT" default:"100" help:"Requests a second from one address, with bursts of ten times that."`
 	LogRetention time.Duration `env:"PATCHBENCH_LOG_RETENTION" default:"2160h" help:"How long logs and profiles are kept; 0 keeps them."`
+	NoHistory    bool          `env:"PATCHBENCH_NO_HISTORY" help:"Do not let idle runners measure the default branch."`
 
 	workerFlags `embed:""`
 	logFlags    `embed:""`

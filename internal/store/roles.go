@@ -18,7 +18,7 @@ const runnerRights = `
 	GRANT SELECT ON comparisons, changes, servers TO %[1]s;
 	GRANT UPDATE (state, vote, message, progress, job_id, attempt, failures, runner, job_token, lease_until, started_at, finished_at)
 		ON comparisons TO %[1]s;
-	GRANT INSERT ON reports, artifacts TO %[1]s;
+	GRANT INSERT ON reports, artifacts, history_points TO %[1]s;
 	GRANT SELECT, INSERT, UPDATE, DELETE ON runners TO %[1]s;
 	GRANT SELECT, UPDATE ON river_job TO %[1]s;
 	GRANT SELECT, INSERT, UPDATE ON river_queue TO %[1]s`
