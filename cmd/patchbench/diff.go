@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 
 	"golang.org/x/sync/errgroup"
@@ -14,7 +15,7 @@ import (
 
 type diffCommand struct {
 	Old string `arg:"" help:"The base's results: the output of go test -bench, plain or -json."`
-	New string `arg:"" help:"The candidate's results."`
+	New string `arg:"" help:"The candidate's results, or - for standard input."`
 
 	Threshold settings.Percent `placeholder:"5%" help:"The smallest change that must not be missed."`
 	formatFlag
@@ -25,7 +26,7 @@ func (c *diffCommand) Run(std streams) error {
 	var group errgroup.Group
 	for i := range files {
 		group.Go(func() (err error) {
-			files[i].Output, err = readResults(files[i].Name)
+			files[i].Output, err = readResults(std, files[i].Name)
 			return err
 		})
 	}
@@ -39,8 +40,14 @@ func (c *diffCommand) Run(std streams) error {
 	return c.printReport(std, unpaired.Compare(files, threshold))
 }
 
-func readResults(name string) (*benchout.Output, error) {
-	data, err := os.ReadFile(name)
+func readResults(std streams, name string) (*benchout.Output, error) {
+	var data []byte
+	var err error
+	if name == "-" {
+		data, err = io.ReadAll(std.in)
+	} else {
+		data, err = os.ReadFile(name)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +55,7 @@ func readResults(name string) (*benchout.Output, error) {
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", name, err)
-	case len(output.Results)+len(output.LeftOut) == 0:
+	case len(output.Results)+len(output.LeftOut)+len(output.Failed) == 0:
 		return nil, fmt.Errorf("%s holds no benchmark results; make it with go test -bench=. -count=10", name)
 	}
 	return output, nil

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"sync"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -19,7 +20,7 @@ const exitError = 2
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	status := run(ctx, os.Args[1:], streams{os.Stdin, os.Stdout, os.Stderr})
+	status := run(ctx, os.Args[1:], streams{interruptible(ctx, os.Stdin), os.Stdout, os.Stderr})
 	stop()
 	os.Exit(status)
 }
@@ -29,6 +30,28 @@ type streams struct {
 	in       io.Reader
 	out, err io.Writer
 }
+
+// interruptible makes a read end with the context. Since we catch Ctrl-C, one
+// that waits on a terminal would otherwise outlast it.
+func interruptible(ctx context.Context, source io.Reader) io.Reader {
+	r, w := io.Pipe()
+	context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
+	// Not before the first read: a command that needs no input must leave it to the next.
+	start := sync.OnceFunc(func() {
+		go func() {
+			_, err := io.Copy(w, source)
+			w.CloseWithError(err)
+		}()
+	})
+	return readerFunc(func(p []byte) (int, error) {
+		start()
+		return r.Read(p)
+	})
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 // exitStatus ends a command with that status and no message.
 type exitStatus int

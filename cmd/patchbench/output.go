@@ -20,6 +20,14 @@ func (f formatFlag) printReport(std streams, r *report.Report) error {
 	if err := report.Render(std.out, r, f.Format); err != nil {
 		return err
 	}
+	if f.Format == report.Benchstat { // the classic table has no place for these
+		_, _ = fmt.Fprintf(std.err, "%s overall: %s\n", r.Vote, r.Summary)
+		for _, check := range r.Checks {
+			if check.Vote == verdict.Warn {
+				_, _ = fmt.Fprintf(std.err, "%s %s: %s\n", check.Vote, check.Subsystem, check.Comment)
+			}
+		}
+	}
 	switch r.Vote {
 	case verdict.Pass:
 		return nil

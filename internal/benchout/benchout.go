@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,9 +26,11 @@ type Output struct {
 	Results []Result
 	// OS, Arch and CPU are the last that the output states.
 	OS, Arch, CPU string
-	// LeftOut names each sample that cannot be used, and why.
+	// LeftOut names the samples that cannot be used, and why.
 	LeftOut []string
-	units   benchfmt.UnitMetadataMap
+	// Failed names the benchmarks that go test reports as failed, with or without a CPU suffix.
+	Failed []string
+	units  benchfmt.UnitMetadataMap
 }
 
 // Result is one result line.
@@ -66,7 +69,9 @@ func ParseFile(data []byte) (*Output, error) {
 // Parse reads plain output.
 func Parse(text []byte) (*Output, error) {
 	out := &Output{}
-	reader := benchfmt.NewReader(bytes.NewReader(tidyLines(text)), "output")
+	text, out.Failed = tidyLines(text)
+	reader := benchfmt.NewReader(bytes.NewReader(text), "output")
+	var lines [][]byte // split only if one is malformed
 	interned := map[string]string{}
 	intern := func(b []byte) string {
 		s, known := interned[string(b)]
@@ -78,6 +83,14 @@ func Parse(text []byte) (*Output, error) {
 	}
 	var result Result
 	for reader.Scan() {
+		if malformed, ok := reader.Result().(*benchfmt.SyntaxError); ok {
+			if lines == nil {
+				lines = bytes.Split(text, []byte("\n"))
+			}
+			if name, ok := bytes.CutPrefix(bytes.Fields(lines[malformed.Line-1])[0], prefix); ok {
+				out.LeftOut = append(out.LeftOut, fmt.Sprintf("%s (%s)", name, malformed.Msg))
+			}
+		}
 		line, isResult := reader.Result().(*benchfmt.Result)
 		if !isResult {
 			continue
@@ -97,7 +110,8 @@ func Parse(text []byte) (*Output, error) {
 		result.Name, result.Iterations = intern(line.Name), line.Iters
 		out.add(result, line.Values)
 	}
-	out.units = reader.Units()
+	slices.Sort(out.LeftOut)
+	out.LeftOut, out.units = slices.Compact(out.LeftOut), reader.Units()
 	return out, reader.Err()
 }
 

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"regexp"
+	"unicode"
+	"unicode/utf8"
 )
 
 // maxLine is below the length at which x/perf's reader gives up on a file.
@@ -11,8 +13,10 @@ const maxLine = 60 << 10
 
 var (
 	prefix = []byte("Benchmark")
-	// keptLines are the headers that matter. Any other "key: value" is a log line.
-	keptLines = [][]byte{[]byte("pkg: "), []byte("goos: "), []byte("goarch: "), []byte("cpu: "), []byte("Unit ")}
+	// header matches the headers that matter. Any other "key: value" is a log line.
+	header = regexp.MustCompile(`^(?:(?:pkg|goos|goarch): +\S+|cpu: .*|Unit .*)\t*$`)
+	// failure captures the name of a benchmark that failed.
+	failure = regexp.MustCompile(`--- FAIL: Benchmark(\S*)`)
 	// endings show that a name will never get its figures.
 	endings = [][]byte{[]byte("--- FAIL"), []byte("--- SKIP"), []byte("FAIL\t"), []byte("ok  \t")}
 	// figures matches the second half of a result as the testing package pads it.
@@ -21,21 +25,29 @@ var (
 	gluedName = regexp.MustCompile(`Benchmark\S* *\t`)
 )
 
-// tidyLines keeps headers and results, one to a line. The testing package
-// writes a name and its figures separately, so output can come between them.
-func tidyLines(text []byte) []byte {
-	out := make([]byte, 0, len(text))
+// tidyLines keeps headers and results, one to a line, and also returns the
+// benchmarks that failed. The testing package writes a name and its figures
+// separately, so output can come between them.
+func tidyLines(text []byte) (out []byte, failed []string) {
+	out = make([]byte, 0, len(text))
 	var pending []byte // a name that still awaits its figures
+	inHeader := true
 	for line := range bytes.Lines(text) {
-		line = bytes.Trim(line, " \r\n\x16") // ^V frames lines for test2json
+		line = bytes.TrimRight(bytes.TrimLeft(line, "\x16"), " \r\n") // ^V frames lines for test2json
 		switch {
 		case len(line) < maxLine && isResult(line):
-			out, pending = append(append(out, line...), '\n'), nil
+			out, pending, inHeader = append(append(out, line...), '\n'), nil, false
 			continue
-		case len(line) < maxLine && pending == nil && startsWithAny(line, keptLines):
-			out = append(append(out, line...), '\n')
+		// Among results, "cpu: 93%" is a log line.
+		case len(line) < maxLine && pending == nil && header.Match(line) && (inHeader || !bytes.HasPrefix(line, []byte("cpu"))):
+			out, inHeader = append(append(out, line...), '\n'), true
 			continue
-		case startsWithAny(line, endings):
+		}
+		if m := failure.FindSubmatch(line); m != nil {
+			failed, pending = append(failed, string(m[1])), nil
+			continue
+		}
+		if startsWithAny(line, endings) {
 			pending = nil
 		}
 		if bytes.IndexByte(line, '\t') < 0 {
@@ -47,31 +59,33 @@ func tidyLines(text []byte) []byte {
 		}
 		if pending != nil && len(pending) < maxLine/2 {
 			if rest := figures.Find(line[max(0, len(line)-maxLine/2):]); rest != nil {
-				out, pending = append(append(append(out, pending...), rest...), '\n'), nil
+				out, pending, inHeader = append(append(append(out, pending...), rest...), '\n'), nil, false
 			}
 		}
 	}
-	return out
+	return out, failed
 }
 
-// isResult reports whether a line starts with a name, a count and a number.
+// isResult reports whether a line starts with a name, a count, a number and a unit.
 func isResult(line []byte) bool {
-	if !bytes.HasPrefix(line, prefix) {
+	rest, named := bytes.CutPrefix(line, prefix)
+	if next, _ := utf8.DecodeRune(rest); !named || unicode.IsLower(next) {
 		return false
 	}
 	field := 0
 	for word := range bytes.FieldsSeq(line) {
 		switch field++; {
-		case field == 2 && len(bytes.TrimLeft(word, "0123456789")) > 0:
-			return false
-		case field == 3 && len(bytes.TrimLeft(word, "0123456789.+-eENaInf")) > 0:
+		case field == 2 && !allOf(word, "0123456789"), field == 3 && !allOf(word, "0123456789.,+-eENaInf"):
 			return false
 		case field == 4:
-			return true
+			// The testing package puts a tab after the name and after the count; a benchmark's own words do not.
+			return !allOf(word, "0123456789.") && (bytes.Count(line, []byte("\t")) != 1 || bytes.Contains(line, []byte("/op")))
 		}
 	}
 	return false
 }
+
+func allOf(word []byte, characters string) bool { return len(bytes.TrimLeft(word, characters)) == 0 }
 
 func startsWithAny(line []byte, starts [][]byte) bool {
 	for _, start := range starts {

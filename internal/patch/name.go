@@ -18,8 +18,9 @@ type Name struct {
 
 var (
 	nameSuffixes = regexp.MustCompile(`(?i)(\.(patch|diff|txt|gz))+$`)
-	issueKey     = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9_]*-\d+)(.*)$`)
-	nameWord     = regexp.MustCompile(`[^-._]+`)
+	// No issue number starts with 0, as the counter in format-patch's v2-0001-Subject.patch does.
+	issueKey     = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9_]*-[1-9]\d*)((?:[-._ (]|[vV]\d).*)?$`)
+	nameWord     = regexp.MustCompile(`[^-._ ]+`)
 	revisionWord = regexp.MustCompile(`^[vV]?(\d{1,4})$`)
 )
 

@@ -3,14 +3,9 @@ package patch
 import (
 	"bytes"
 	"compress/gzip"
-	"encoding/base64"
 	"fmt"
 	"io"
-	"mime"
-	"mime/quotedprintable"
-	"net/mail"
 	"regexp"
-	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -48,45 +43,4 @@ func fixLineEnds(data []byte) []byte {
 		data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	}
 	return data
-}
-
-var mailSeparator = regexp.MustCompile(`(?m)^From \S+ Mon Sep 17 00:00:00 2001\r?\n`)
-
-// splitMailbox cuts the output of git format-patch into its messages.
-func splitMailbox(text []byte) [][]byte {
-	var messages [][]byte
-	start := 0
-	for _, separator := range mailSeparator.FindAllIndex(text, -1) {
-		messages, start = append(messages, text[start:separator[0]]), separator[1]
-	}
-	return append(messages, text[start:])
-}
-
-var subjectTag = regexp.MustCompile(`^\[[^]]*\]\s*`)
-
-// readMail returns a message's subject and decoded body. Text that is no mail is all body.
-func readMail(text []byte) (subject string, body []byte) {
-	message, err := mail.ReadMessage(bytes.NewReader(text))
-	if err != nil || message.Header.Get("Subject") == "" {
-		return "", text
-	}
-	subject = message.Header.Get("Subject")
-	if decoded, err := new(mime.WordDecoder).DecodeHeader(subject); err == nil {
-		subject = decoded
-	}
-	subject = strings.ToValidUTF8(strings.ReplaceAll(subjectTag.ReplaceAllString(subject, ""), "\x00", ""), "\uFFFD")
-
-	var decoder io.Reader
-	switch strings.ToLower(message.Header.Get("Content-Transfer-Encoding")) {
-	case "quoted-printable":
-		decoder = quotedprintable.NewReader(message.Body)
-	case "base64":
-		decoder = base64.NewDecoder(base64.StdEncoding, message.Body)
-	default:
-		return subject, text
-	}
-	if body, err = io.ReadAll(decoder); err != nil {
-		return subject, text
-	}
-	return subject, fixLineEnds(body)
 }

@@ -7,7 +7,7 @@ package patch
 
 import (
 	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
 	"net/http"
 	"path"
@@ -33,13 +33,15 @@ type Patch struct {
 	Subject string
 	// Parts apply in order. Only a series has more than one.
 	Parts []Part
+	// Omitted are files that the patch says differ, without saying how, as diff -r does without -N.
+	Omitted []string
 }
 
 // Part is the change of one commit.
 type Part struct {
 	Diff []byte
 	// Strips are the numbers of leading path elements that git apply may have
-	// to drop, likeliest first.
+	// to drop, likeliest first. If there are several, the names in Files are whole.
 	Strips []int
 	// Files is the parsed diff, for display.
 	Files []*gitdiff.File
@@ -48,6 +50,9 @@ type Part struct {
 // Parse reads a patch file. Its errors are meant for the person who sent it.
 func Parse(name string, data []byte) (*Patch, error) {
 	p := &Patch{Name: path.Base(strings.ReplaceAll(name, `\`, "/"))}
+	if name == "-" {
+		p.Name = "standard input"
+	}
 	if err := p.parse(data); err != nil {
 		return nil, fmt.Errorf("%s: %w", p.Name, err)
 	}
@@ -58,6 +63,9 @@ func (p *Patch) parse(data []byte) error {
 	text, err := normalise(data)
 	if err != nil {
 		return err
+	}
+	if strings.HasPrefix(http.DetectContentType(text), "text/html") { // it may show a diff, but escaped
+		return notAPatch(text)
 	}
 	files := 0
 	for _, message := range splitMailbox(text) {
@@ -73,89 +81,87 @@ func (p *Patch) parse(data []byte) error {
 			return fmt.Errorf("the patch changes more than the limit of %d files", MaxFiles)
 		}
 		if len(part.Files) > 0 { // a cover letter has none
-			p.Parts = append(p.Parts, part)
+			p.Parts, p.Omitted = append(p.Parts, part), append(p.Omitted, omittedFiles(diff)...)
 		}
 	}
 	if len(p.Parts) == 0 {
-		return fmt.Errorf("not a patch: %s; make one with git diff or git format-patch", describe(text))
+		return notAPatch(text)
 	}
 	return nil
 }
 
-var (
-	gitHeader = regexp.MustCompile(`(?m)^diff --git (.*)$`)
-	// prefixed matches the two names of a git header that have a/ and b/, or git's mnemonic prefixes.
-	prefixed   = regexp.MustCompile(`^"?(?:a/.* "?b|b/.* "?a|[ciwo1]/.* "?[iwo2])/`)
-	headerPath = regexp.MustCompile(`(?m)^(diff --git|---|\+\+\+) ("?)([^\n]*)$`)
-)
+func notAPatch(data []byte) error {
+	return fmt.Errorf("not a patch: %s; make one with git diff or git format-patch", describe(data))
+}
 
 func parsePart(diff []byte) (Part, error) {
-	part := Part{Diff: diff, Strips: []int{1}}
-	readable := diff
-	header := gitHeader.FindSubmatch(diff)
-	if header != nil && !prefixed.Match(header[1]) {
+	diff = svnRemoval.ReplaceAll(diff, []byte("+++ /dev/null\n@@"))
+	if bytes.Contains(diff, []byte("\nGIT binary patch\n")) {
+		diff = append(slices.Clip(diff), '\n') // such a patch ends in an empty line, which is easily lost
+	}
+	part, readable := Part{Diff: diff, Strips: []int{1}}, diff
+	switch header := gitHeader.FindSubmatch(diff); {
+	case header == nil:
+		part.Strips = plainStrips(diff)
+	case lacksPrefixes(string(header[1]), string(header[2])):
+		if m := absoluteGitPath.FindSubmatch(diff); m != nil {
+			return Part{}, checkPath(string(m[1]))
+		}
 		part.Strips, readable = []int{0}, addPrefixes(diff)
 	}
-	files, _, err := gitdiff.Parse(bytes.NewReader(readable))
-	if err != nil {
+	var err error
+	if part.Files, _, err = gitdiff.Parse(bytes.NewReader(readable)); err != nil {
 		return Part{}, fmt.Errorf("the patch is damaged: %s", strings.TrimPrefix(err.Error(), "gitdiff: "))
 	}
-	part.Files = files
-	for _, file := range files {
-		if file.IsBinary && file.BinaryFragment == nil && !file.IsDelete {
-			return Part{}, fmt.Errorf("the patch lacks the content of binary file %s; make it with git diff --binary", file.NewName)
+	for _, file := range part.Files {
+		if err := checkFile(file); err != nil {
+			return Part{}, err
 		}
-		if err := errors.Join(checkPath(file.OldName), checkPath(file.NewName)); err != nil {
-			return Part{}, errors.New(strings.SplitN(err.Error(), "\n", 2)[0])
+		if !file.IsNew && !file.IsDelete && !file.IsRename && !file.IsCopy && file.OldName != file.NewName {
+			part.Strips = []int{2} // git diff --no-index old new
 		}
-	}
-	if header == nil {
-		part.Strips = plainStrips(diff)
 	}
 	return part, nil
 }
 
-// addPrefixes rewrites the headers of git diff --no-prefix for the parser,
-// which drops a first path element whether or not there is one to spare.
-func addPrefixes(diff []byte) []byte {
-	return headerPath.ReplaceAllFunc(diff, func(line []byte) []byte {
-		m := headerPath.FindStringSubmatch(string(line))
-		kind, quote, names := m[1], m[2], m[3]
-		if names == "/dev/null" {
-			return line
-		}
-		if kind == "diff --git" {
-			// Equal names split in the middle, spaces or not. A rename has its names on later lines.
-			split := strings.Index(names, " ")
-			if middle := (len(names) - len(quote)) / 2; middle < len(names) && names[middle] == ' ' {
-				split = middle
-			}
-			second := strings.TrimPrefix(names[split+1:], quote)
-			names = names[:split+1] + quote + "a/" + second
-		}
-		return []byte(kind + " " + quote + "a/" + names)
-	})
+// svnRemoval is how svn marks a file that is removed. git would only empty it.
+var svnRemoval = regexp.MustCompile(`(?m)^\+\+\+ .*\t\(nonexistent\)\n@@`)
+
+// checkFile refuses a change that must not be applied, or that git would apply wrongly without a word.
+func checkFile(file *gitdiff.File) error {
+	const submoduleMode = 0o160000
+	name := cmp.Or(file.NewName, file.OldName)
+	// In a normal diff, only a hunk that covers a whole file lacks context.
+	unanchored := func(hunk *gitdiff.TextFragment) bool {
+		return hunk.LeadingContext+hunk.TrailingContext == 0 && hunk.OldPosition > min(hunk.OldLines, 1)
+	}
+	switch err := cmp.Or(checkPath(file.OldName), checkPath(file.NewName)); {
+	case err != nil:
+		return err
+	case file.IsBinary && file.BinaryFragment == nil && !file.IsDelete:
+		return fmt.Errorf("the patch lacks the content of binary file %q; make it with git diff --binary", name)
+	case !file.IsDelete && (file.OldMode == submoduleMode || file.NewMode == submoduleMode):
+		return fmt.Errorf("a patch cannot carry the change to submodule %q; compare the branch instead", name)
+	case slices.ContainsFunc(file.TextFragments, unanchored):
+		return fmt.Errorf("a hunk of %q has no context lines to check its place by; make the patch without -U0", name)
+	}
+	return nil
 }
 
-var plainHeader = regexp.MustCompile(`(?m)^--- ([^\t\n]*).*\n\+\+\+ ([^\t\n]*)`)
+// omission matches what diff and svn print in place of a change that they leave out.
+var omission = regexp.MustCompile(`(?m)^(?:Only in (.*): (.*)|Binary files .* and (.*) differ|Index: (.*)\n=+\nCannot display: .*)$`)
 
-// plainStrips guesses the level of a diff that git did not write. Two
-// directories that were compared, as in diff -ru old new, differ in their
-// first element; svn and single files name the path itself.
-func plainStrips(diff []byte) []int {
-	for _, m := range plainHeader.FindAllSubmatch(diff, -1) {
-		oldTop, _, oldNested := strings.Cut(string(m[1]), "/")
-		newTop, _, newNested := strings.Cut(string(m[2]), "/")
-		switch {
-		case oldTop == "" || newTop == "": // /dev/null
-			if oldTop == "a" || newTop == "b" {
-				return []int{1}
-			}
-		case oldNested && newNested && oldTop != newTop:
-			return []int{1, 2}
+func omittedFiles(diff []byte) []string {
+	if gitHeader.Match(diff) {
+		return nil
+	}
+	var names []string
+	for _, m := range omission.FindAllStringSubmatch(string(diff), MaxFiles) {
+		if name := path.Join(m[1:]...); path.Base(name) != ".git" {
+			names = append(names, name)
 		}
 	}
-	return []int{0, 1}
+	return names
 }
 
 func checkPath(name string) error {

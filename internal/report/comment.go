@@ -68,11 +68,12 @@ func commentRows(r *Report, m markup, room int) string {
 	if len(rows) == 0 {
 		return ""
 	}
+	shared := sharedDirectory(r.Benchmarks)
 	var b strings.Builder
 	b.WriteString("\n" + m.header("Package", "Benchmark", "Unit", "Base", "Candidate", "Change", "Interval", "Verdict"))
 	for i, row := range rows {
 		c := row.Cells()
-		cells := []string{path.Base(row.Package), row.Label(), row.Unit, c.Base, c.Candidate, c.Change, c.Interval, row.verdictLabel()}
+		cells := []string{strings.TrimPrefix(row.Package, shared), row.Label(), row.Unit, c.Base, c.Candidate, c.Change, c.Interval, row.verdictLabel()}
 		for j := range cells {
 			cells[j] = m.escape(shorten(cells[j], 200))
 		}
@@ -84,6 +85,17 @@ func commentRows(r *Report, m markup, room int) string {
 		b.WriteString(line)
 	}
 	return b.String()
+}
+
+// sharedDirectory is the start, up to a slash, that all the rows' packages have in common.
+func sharedDirectory(rows []Row) string {
+	shared, _ := path.Split(rows[0].Package)
+	for _, row := range rows {
+		for !strings.HasPrefix(row.Package, shared) {
+			shared, _ = path.Split(shared[:len(shared)-1])
+		}
+	}
+	return shared
 }
 
 func shorten(s string, maxRunes int) string {

@@ -34,7 +34,10 @@ func Render(w io.Writer, r *Report, format Format) error {
 	case Jira:
 		text = renderComment(r, jira{})
 	case Benchstat:
-		text = renderClassic(r)
+		var err error
+		if text, err = renderClassic(r); err != nil {
+			return err
+		}
 	default:
 		return fmt.Errorf("unknown format %q: use text, json, markdown, jira or benchstat", format)
 	}

@@ -89,14 +89,17 @@ func sampleValues(rows []Row, side Side, i int) string {
 
 // renderClassic runs the old benchstat on the samples. It knows nothing of
 // pairs, so its deltas and p-values are not the ones that vote.
-func renderClassic(r *Report) string {
+func renderClassic(r *Report) (string, error) {
 	c := benchstat.Collection{Alpha: 0.05, AddGeoMean: true, DeltaTest: benchstat.UTest, SplitBy: []string{"pkg"}}
-	c.AddConfig("old", sampleFile(r, BaseSide))
-	c.AddConfig("new", sampleFile(r, CandidateSide))
+	for side, name := range []string{"old", "new"} {
+		if err := c.AddFile(name, bytes.NewReader(sampleFile(r, Side(side)))); err != nil {
+			return "", fmt.Errorf("making the classic table: %w", err)
+		}
+	}
 	var b strings.Builder
 	benchstat.FormatText(&b, c.Tables())
 	if b.Len() == 0 {
-		return fmt.Sprintf("No benchmark was timed on both sides. %s overall: %s\n", r.Vote, r.Summary)
+		return fmt.Sprintf("No benchmark was timed on both sides. %s overall: %s\n", r.Vote, r.Summary), nil
 	}
-	return b.String()
+	return b.String(), nil
 }

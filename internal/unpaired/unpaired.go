@@ -34,7 +34,11 @@ func Compare(files [2]File, threshold float64) *report.Report {
 	var removed []string
 	for i := range r.Benchmarks {
 		row := &r.Benchmarks[i]
-		if row.Verdict == verdict.Removed && row.Unit == verdict.UnitTime {
+		switch {
+		case row.Verdict != verdict.Removed || row.Unit != verdict.UnitTime:
+		case slices.ContainsFunc(current.Failed, func(name string) bool { return name == row.Name || name == row.Label() }):
+			row.Verdict, row.Reason = verdict.Failed, "it fails in "+current.Name
+		default:
 			removed = append(removed, row.Label())
 		}
 		if mismatch != "" && row.Method == report.Unpaired {
@@ -48,6 +52,9 @@ func Compare(files [2]File, threshold float64) *report.Report {
 		outcome.Warnings = append(outcome.Warnings, "Some benchmarks have too few samples for a verdict; use go test -count=10.")
 	}
 	for _, file := range files {
+		if len(file.Failed) > 0 {
+			outcome.Warnings = append(outcome.Warnings, "Failed in "+file.Name+": "+report.List(slices.Compact(slices.Sorted(slices.Values(file.Failed))))+".")
+		}
 		if len(file.LeftOut) > 0 {
 			outcome.Warnings = append(outcome.Warnings, "Left out of "+file.Name+": "+report.List(file.LeftOut)+".")
 		}

@@ -44,33 +44,47 @@ func Apply(ctx context.Context, box sandbox.Box, p *patch.Patch, dir string) err
 	return nil
 }
 
-// applyPart returns the log of the likeliest attempt if none succeeds.
-func applyPart(ctx context.Context, box sandbox.Box, part patch.Part, dir string) (firstLog string, err error) {
-	diffs := [][]byte{part.Diff}
-	if restored := restoreCRLF(part.Diff, dir); !bytes.Equal(restored, part.Diff) {
-		diffs = append(diffs, restored)
+// applyPart returns the log of the first attempt if none succeeds.
+func applyPart(ctx context.Context, box sandbox.Box, part patch.Part, dir string) (log string, err error) {
+	strip := chooseStrip(part, dir)
+	apply := func(diff []byte) (string, error) {
+		return box.Run(ctx, sandbox.Command{
+			Args: []string{"git", "apply", "--whitespace=nowarn", "-p" + strconv.Itoa(strip)},
+			Dir:  dir, Stdin: bytes.NewReader(diff), Timeout: 5 * time.Minute,
+		})
 	}
-	for _, diff := range diffs {
-		for _, strip := range part.Strips {
-			var log string
-			log, err = box.Run(ctx, sandbox.Command{
-				Args: []string{"git", "apply", "--whitespace=nowarn", "-p" + strconv.Itoa(strip)},
-				Dir:  dir, Stdin: bytes.NewReader(diff), Timeout: 5 * time.Minute,
-			})
-			if !sandbox.IsFailure(err) {
-				return "", err
-			}
-			if firstLog == "" {
-				firstLog = log
+	if log, err = apply(part.Diff); sandbox.IsFailure(err) {
+		if restored := restoreCRLF(part.Diff, dir, strip); !bytes.Equal(restored, part.Diff) {
+			_, err = apply(restored)
+		}
+	}
+	return log, err
+}
+
+// chooseStrip takes the first level at which the tree has a file that the patch
+// edits. Trying each in turn could put a stale patch's new files in the wrong place.
+func chooseStrip(part patch.Part, dir string) int {
+	for _, strip := range part.Strips {
+		for _, file := range part.Files {
+			edits := len(file.TextFragments) > 0 && file.TextFragments[0].OldLines > 0
+			if info, err := os.Lstat(filepath.Join(dir, stripPath(file.OldName, strip))); edits && err == nil && !info.IsDir() {
+				return strip
 			}
 		}
 	}
-	return firstLog, err
+	return part.Strips[0]
+}
+
+func stripPath(name string, strip int) string {
+	for range strip {
+		_, name, _ = strings.Cut(name, "/")
+	}
+	return name
 }
 
 // restoreCRLF puts carriage returns back on the hunks of files that have
 // them. An editor that makes a patch's line ends uniform loses the difference.
-func restoreCRLF(diff []byte, dir string) []byte {
+func restoreCRLF(diff []byte, dir string, strip int) []byte {
 	var out []byte
 	crlf, inHunk := false, false
 	lines := bytes.SplitAfter(diff, []byte("\n"))
@@ -78,17 +92,27 @@ func restoreCRLF(diff []byte, dir string) []byte {
 		followedBy := func(prefix string) bool { return i+1 < len(lines) && bytes.HasPrefix(lines[i+1], []byte(prefix)) }
 		switch name, isHeader := bytes.CutPrefix(line, []byte("--- ")); {
 		case isHeader && followedBy("+++ "):
-			name, _, _ = bytes.Cut(bytes.TrimSpace(name), []byte("\t"))
-			_, stripped, _ := strings.Cut(string(name), "/")
-			crlf, inHunk = hasCRLF(dir, string(name)) || hasCRLF(dir, stripped), false
+			crlf = hasCRLF(dir, stripPath(headerName(name), strip)) || hasCRLF(dir, stripPath(headerName(lines[i+1][len("+++ "):]), strip))
+			inHunk = false
 		case bytes.HasPrefix(line, []byte("@@ ")):
 			inHunk = true
+		case crlf && inHunk && string(line) == "\n": // an empty line of context, trimmed
+			line = []byte(" \r\n")
 		case crlf && inHunk && len(line) > 1 && strings.Contains(" +-", string(line[:1])) && !followedBy(`\`):
 			line = append(bytes.Clone(bytes.TrimRight(line, "\r\n")), "\r\n"...)
 		}
 		out = append(out, line...)
 	}
 	return out
+}
+
+// headerName drops the date or revision after a name, and any quotes.
+func headerName(text []byte) string {
+	name, _, _ := strings.Cut(strings.TrimSpace(string(text)), "\t")
+	if unquoted, err := strconv.Unquote(name); err == nil {
+		return unquoted
+	}
+	return name
 }
 
 func hasCRLF(dir, name string) bool {

@@ -8,7 +8,6 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -63,16 +62,38 @@ type Service struct {
 	Env      map[string]string `yaml:"env"`
 }
 
-var unknownKey = regexp.MustCompile(`field (.*) not found in type \S+`)
+// plainWords turn yaml's messages, which name Go types, into ones about the file.
+var plainWords = []struct {
+	message *regexp.Regexp
+	plain   string
+}{
+	{regexp.MustCompile(`yaml: (unmarshal errors:\n  )?`), ""},
+	{regexp.MustCompile(`field (.*) not found in type \S+`), `unknown key "$1"`},
+	{regexp.MustCompile(`cannot unmarshal .* into (\[\]\S+|settings\.Packages)`), "expected a list, such as [a, b]"},
+	{regexp.MustCompile(`cannot unmarshal .* into bool`), "expected true or false"},
+	{regexp.MustCompile(`cannot unmarshal .* into string`), "expected a single value"},
+	{regexp.MustCompile(`cannot unmarshal .* into \S+`), "expected keys with values"},
+	{regexp.MustCompile(`\n  `), "; "},
+}
 
 // Parse reads a settings file. Its errors name the line.
 func Parse(data []byte) (*Settings, error) {
 	var s Settings
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)
-	if err := decoder.Decode(&s); err != nil && !errors.Is(err, io.EOF) {
-		message := strings.NewReplacer("yaml: unmarshal errors:\n  ", "", "yaml: ", "", "\n  ", "; ").Replace(err.Error())
-		return nil, fmt.Errorf("%s: %s", FileName, unknownKey.ReplaceAllString(message, `unknown key "$1"`))
+	err := decoder.Decode(&s)
+	for err == nil {
+		var more yaml.Node
+		if err = decoder.Decode(&more); err == nil && more.Content[0].Tag != "!!null" {
+			err = fmt.Errorf("line %d: --- starts a second document, which would be ignored", more.Line)
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		message := err.Error()
+		for _, words := range plainWords {
+			message = words.message.ReplaceAllString(message, words.plain)
+		}
+		return nil, fmt.Errorf("%s: %s", FileName, message)
 	}
 	if i := slices.IndexFunc(s.Services, func(s Service) bool { return s.Name == "" || s.Run == "" }); i >= 0 {
 		return nil, fmt.Errorf("%s: service %d needs both a name and a run command", FileName, i+1)

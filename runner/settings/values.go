@@ -89,8 +89,14 @@ func (p *Pattern) UnmarshalText(text []byte) (err error) {
 // UnmarshalYAML implements yaml.Unmarshaler.
 func (p *Pattern) UnmarshalYAML(node *yaml.Node) error { return decodeText(node, p) }
 
-// Match reports whether the pattern occurs in s.
-func (p Pattern) Match(s string) bool { return p.compiled == nil || p.compiled.MatchString(s) }
+// Match reports whether the pattern occurs in a benchmark's name, which has no
+// "Benchmark" prefix. A pattern that starts with that prefix is given it.
+func (p Pattern) Match(name string) bool {
+	if strings.HasPrefix(strings.TrimLeft(p.String(), "^("), "Benchmark") && p.compiled.MatchString("Benchmark"+name) {
+		return true
+	}
+	return p.compiled == nil || p.compiled.MatchString(name)
+}
 
 // String returns the expression as it was written.
 func (p Pattern) String() string {
