@@ -1,0 +1,62 @@
+package ci
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/patchbench/patchbench/internal/testbed"
+)
+
+func gitLabPush(branch, before, commit string) func(string) string {
+	return func(name string) string {
+		return map[string]string{
+			"GITLAB_CI": "true", "CI_DEFAULT_BRANCH": "main", "CI_COMMIT_BRANCH": branch, "CI_COMMIT_BEFORE_SHA": before, "CI_COMMIT_SHA": commit,
+		}[name]
+	}
+}
+
+func TestAPushIsComparedFromAShallowClone(t *testing.T) {
+	origin := testbed.NewRepo(t)
+	start := origin.Git("rev-parse", "HEAD")
+	work := origin.Branch("work", map[string]string{"work": ""})
+	for i := range 60 { // more than the first fetch brings
+		origin.Git("commit", "--quiet", "--allow-empty", "--message", fmt.Sprint(i))
+	}
+	before, tip := origin.Git("rev-parse", "HEAD~2"), origin.Git("rev-parse", "HEAD")
+	for _, c := range []struct{ branch, before, commit, wantBase string }{
+		{"work", strings.Repeat("0", 40), work, start},
+		{"main", before, tip, before},
+	} {
+		clone := origin.Clone("--no-local", "--depth=1", "--branch="+c.branch)
+		job, err := Detect(t.Context(), clone.Repo, gitLabPush(c.branch, c.before, c.commit))
+		testbed.Check(t, err)
+		base, err := job.Fetch(t.Context(), clone.Repo)
+		testbed.Check(t, err)
+		if got := clone.Git("merge-base", base, job.Head); got != c.wantBase || job.Head != c.commit {
+			t.Errorf("%s: got %s against %s, want %s against %s", c.branch, job.Head, got, c.commit, c.wantBase)
+		}
+	}
+}
+
+func TestAnotherRepositoryIsLeftAlone(t *testing.T) {
+	job, err := Detect(t.Context(), testbed.NewRepo(t).Repo, gitLabPush("work", "", strings.Repeat("1", 40)))
+	if job != nil || err != nil {
+		t.Errorf("got %+v, %v", job, err)
+	}
+}
+
+func TestWithoutTheRightToFetch(t *testing.T) {
+	origin := testbed.NewRepo(t)
+	job := Job{Base: "main", Head: origin.Branch("work", map[string]string{"work": ""})}
+	full, shallow := origin.Clone(), origin.Clone("--no-local", "--depth=1", "--branch=work")
+	for _, clone := range []testbed.Repo{full, shallow} {
+		clone.Git("remote", "set-url", "origin", t.TempDir())
+	}
+	if base, err := job.Fetch(t.Context(), full.Repo); base != "origin/main" || err != nil {
+		t.Errorf("a full clone gives %q, %v", base, err)
+	}
+	if _, err := job.Fetch(t.Context(), shallow.Repo); err == nil || !strings.Contains(err.Error(), "give the job a full clone") {
+		t.Errorf("a shallow clone gives %v", err)
+	}
+}
