@@ -90,7 +90,14 @@ func sampleValues(rows []Row, side Side, i int) string {
 // renderClassic runs the old benchstat on the samples. It knows nothing of
 // pairs, so its deltas and p-values are not the ones that vote.
 func renderClassic(r *Report) (string, error) {
-	c := benchstat.Collection{Alpha: 0.05, AddGeoMean: true, DeltaTest: benchstat.UTest, SplitBy: []string{"pkg"}}
+	var ranks verdict.RankTest
+	quickUTest := func(old, current *benchstat.Metrics) (float64, error) {
+		if old.Min == current.Max && old.Max == current.Min { // all equal, which has a note of its own
+			return benchstat.UTest(old, current)
+		}
+		return ranks.P(old.RValues, current.RValues), nil
+	}
+	c := benchstat.Collection{Alpha: 0.05, AddGeoMean: true, DeltaTest: quickUTest, SplitBy: []string{"pkg"}}
 	for side, name := range []string{"old", "new"} {
 		if err := c.AddFile(name, bytes.NewReader(sampleFile(r, Side(side)))); err != nil {
 			return "", fmt.Errorf("making the classic table: %w", err)

@@ -133,7 +133,7 @@ func judge(rows []report.Row, old *benchout.Output, threshold float64) {
 			rule.Rows++
 		}
 	}
-	var test rankTest
+	var test verdict.RankTest
 	for i := range rows {
 		row := &rows[i]
 		base, candidate := row.Samples.Base, row.Samples.Candidate
@@ -150,7 +150,7 @@ func judge(rows []report.Row, old *benchout.Output, threshold float64) {
 		if math.IsNaN(j.P) {
 			row.Reason = tooFew
 		}
-		j.P = test.p(base, candidate)
+		j.P = min(test.P(base, candidate), 1)
 		row.Method = report.Unpaired
 		row.SetJudgement(j)
 		if previous := rows[max(i-1, 0)]; row.Unit == verdict.UnitThroughput && previous.Unit == verdict.UnitTime && previous.Name == row.Name {

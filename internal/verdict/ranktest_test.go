@@ -1,0 +1,28 @@
+package verdict
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"golang.org/x/perf/benchmath"
+)
+
+func TestRankTestAgreesWithBenchmath(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var test RankTest
+	for range 1000 {
+		distinct := 1 << random.IntN(8)
+		sample := func() *benchmath.Sample {
+			values, shift := make([]float64, 1+random.IntN(28)), random.IntN(1+distinct/2)
+			for i := range values {
+				values[i] = float64(shift + random.IntN(distinct))
+			}
+			return benchmath.NewSample(values, &benchmath.DefaultThresholds)
+		}
+		a, b := sample(), sample()
+		if got, want := test.P(a.Values, b.Values), benchmath.AssumeNothing.Compare(a, b).P; math.Abs(got-want) > 1e-9 {
+			t.Errorf("%v and %v: got %v, want %v", a.Values, b.Values, got, want)
+		}
+	}
+}
