@@ -69,7 +69,7 @@ func newFakeTracker(t *testing.T, authorized func(*http.Request) bool) *fakeTrac
 		if !authorized(r) {
 			answerJSON(w, http.StatusUnauthorized, object{"message": "Bad credentials"})
 		} else if f.intercept == nil || !f.intercept(w, r) {
-			f.ServeMux.ServeHTTP(w, r)
+			f.ServeHTTP(w, r)
 		}
 	}))
 	t.Cleanup(web.Close)

@@ -135,7 +135,7 @@ func (f *fakeTracker) loseNextComment() {
 			return false
 		}
 		f.intercept = nil
-		f.ServeMux.ServeHTTP(httptest.NewRecorder(), r)
+		f.ServeHTTP(httptest.NewRecorder(), r)
 		w.WriteHeader(http.StatusGatewayTimeout)
 		return true
 	}

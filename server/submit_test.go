@@ -80,7 +80,8 @@ func (f *fixture) fetchAsRunner(c model.Comparison) git.Repo {
 	return repo
 }
 
-func (f *fixture) wantFile(c model.Comparison, name, want string) {
+func (f *fixture) wantNewFile(c model.Comparison, want string) {
+	const name = "new.txt"
 	f.t.Helper()
 	if got, err := f.fetchAsRunner(c).Run(f.t.Context(), "show", c.HeadCommit+":"+name); err != nil || got != want {
 		f.t.Errorf("the runner sees %s as %q (%v), want %q", name, got, err, want)
@@ -98,7 +99,7 @@ func TestHeadIsPinnedAgainstItsMergeBase(t *testing.T) {
 		t.Errorf("got %+v, want %s against %s", got, head, start)
 	}
 	f.repo.Git("branch", "-D", "feature")
-	f.wantFile(got, "new.txt", "first")
+	f.wantNewFile(got, "first")
 }
 
 func TestHeadsOnNoBranch(t *testing.T) {
@@ -108,7 +109,7 @@ func TestHeadsOnNoBranch(t *testing.T) {
 		f.repo.Git("update-ref", ref, f.repo.Branch("gone", map[string]string{"new.txt": ref}))
 	}
 	f.repo.Git("branch", "-D", "gone")
-	f.wantFile(f.submitAs(f.admin, model.Proposal{Head: "refs/pull/7/head"}), "new.txt", "refs/pull/7/head")
+	f.wantNewFile(f.submitAs(f.admin, model.Proposal{Head: "refs/pull/7/head"}), "refs/pull/7/head")
 	_, err := f.admin.Submit(t.Context(), "tiny", model.Proposal{Head: "refs/private"})
 	wantRefusal(t, err, 400, "no branch")
 }
@@ -131,7 +132,7 @@ func TestShallowRepository(t *testing.T) {
 	shallow := f.repo.Clone("--depth=1", "--no-local")
 	shallow.Branch("feature", map[string]string{"new.txt": "shallow"})
 	f.configure(model.ProjectSettings{Repo: &shallow.Dir})
-	f.wantFile(f.submitAs(f.admin, model.Proposal{Head: "feature"}), "new.txt", "shallow")
+	f.wantNewFile(f.submitAs(f.admin, model.Proposal{Head: "feature"}), "shallow")
 }
 
 func TestLocalCommitsAndWorkingTree(t *testing.T) {
@@ -145,7 +146,7 @@ func TestLocalCommitsAndWorkingTree(t *testing.T) {
 	for head, want := range map[string]string{"unpushed": "committed", "": "untracked"} {
 		proposal := model.Proposal{Head: head}
 		testbed.Check(t, f.admin.AddLocalCommits(t.Context(), "tiny", local.Dir, &proposal))
-		f.wantFile(f.submitAs(f.admin, proposal), "new.txt", want)
+		f.wantNewFile(f.submitAs(f.admin, proposal), want)
 	}
 	if after := local.Git("count-objects") + local.Git("status", "--porcelain"); after != before {
 		t.Errorf("the checkout changed from %q to %q", before, after)
@@ -170,7 +171,7 @@ func TestForks(t *testing.T) {
 
 	wantRefusal(t, submit(host+"/fork"), 400, "takes no forks")
 	f.configure(model.ProjectSettings{ForkHosts: &[]string{host, redirecting.URL}})
-	f.wantFile(f.submitAs(f.admin, model.Proposal{Head: "faster", Fork: host + "/fork"}), "new.txt", "forked")
+	f.wantNewFile(f.submitAs(f.admin, model.Proposal{Head: "faster", Fork: host + "/fork"}), "forked")
 	for _, url := range []string{
 		fork.Dir, "file://" + fork.Dir, "ext::true", elsewhere.URL + "/fork", "ssh" + strings.TrimPrefix(host, "http") + "/fork",
 		host + "@" + strings.TrimPrefix(elsewhere.URL, "http://") + "/fork",
@@ -192,7 +193,7 @@ func TestPrivateRepository(t *testing.T) {
 	wantRefusal(t, f.admin.Call(t.Context(), "PATCH", "/projects/tiny", model.ProjectSettings{Repo: new(host + "/tiny")}, nil), 400, "cannot fetch")
 
 	f.configure(model.ProjectSettings{Repo: new(strings.Replace(host, "//", "//bot:"+password+"@", 1) + "/tiny"), ForkHosts: &[]string{host}})
-	f.wantFile(f.submitAs(f.admin, model.Proposal{Head: "feature"}), "new.txt", "private")
+	f.wantNewFile(f.submitAs(f.admin, model.Proposal{Head: "feature"}), "private")
 	stored := testbed.Query[string](t, f.databaseURL, `SELECT p::text || encode(credential, 'escape') FROM projects p`)
 	if strings.Contains(stored+f.send("GET", "/projects/tiny/settings", f.admin.Token, "").body, password) {
 		t.Error("the password is stored or shown in the clear")

@@ -21,6 +21,11 @@ func (s *Store) SaveTracker(ctx context.Context, projectID int64, t model.Tracke
 			projectID, t.Kind, t.URL, t.Repo); err != nil {
 			return err
 		}
+		// One account cannot edit another's comments.
+		if _, err := tx.Exec(ctx, `UPDATE threads SET comment_id = 0 FROM trackers t
+			WHERE t.id = tracker_id AND project_id = $1 AND kind = $2 AND account <> $3`, projectID, t.Kind, t.Account); err != nil {
+			return err
+		}
 		return change(ctx, tx, `
 			INSERT INTO trackers (project_id, kind, url, repo, jql, token, webhook_secret, account, server_url)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"net/http"
 	"strings"
 
 	sdk "code.gitea.io/sdk/gitea"
@@ -58,7 +57,7 @@ func (g *gitea) Request(ctx context.Context, key string) (Request, error) {
 
 func (g *gitea) MayPush(ctx context.Context, who model.ForgeMember) (bool, error) {
 	result, _, err := g.api(ctx).CollaboratorPermission(g.owner, g.repo, who.Login)
-	if hasStatus(err, http.StatusNotFound) {
+	if notFound(err) {
 		return false, nil
 	} else if err != nil {
 		return false, err

@@ -3,7 +3,6 @@ package tracker
 import (
 	"context"
 	"iter"
-	"net/http"
 	"strconv"
 	"strings"
 
@@ -55,7 +54,7 @@ func (g *gitHub) Request(ctx context.Context, key string) (Request, error) {
 
 func (g *gitHub) MayPush(ctx context.Context, who model.ForgeMember) (bool, error) {
 	level, _, err := g.api.Repositories.GetPermissionLevel(ctx, g.owner, g.repo, who.Login)
-	if hasStatus(err, http.StatusNotFound) {
+	if notFound(err) {
 		return false, nil
 	}
 	return level.GetPermission() == "admin" || level.GetPermission() == "write", err // maintain counts as write

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"net/http"
 	"strings"
 
 	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
@@ -49,7 +48,7 @@ func (g *gitLab) Request(ctx context.Context, key string) (Request, error) {
 
 func (g *gitLab) MayPush(ctx context.Context, who model.ForgeMember) (bool, error) {
 	member, _, err := g.api.ProjectMembers.GetInheritedProjectMember(g.repo, who.ID, gitlab.WithContext(ctx))
-	if hasStatus(err, http.StatusNotFound) {
+	if notFound(err) {
 		return false, nil
 	}
 	return err == nil && member.AccessLevel >= gitlab.DeveloperPermissions, err

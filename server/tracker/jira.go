@@ -174,7 +174,7 @@ func (j *Jira) NewestPatch(ctx context.Context, issue Issue) (Attachment, []byte
 			path = "/rest/api/2/attachment/content/" + a.ID.String()
 		}
 		content, err := j.send(ctx, http.MethodGet, path, nil)
-		if hasStatus(err, http.StatusNotFound) {
+		if notFound(err) {
 			continue // deleted since
 		} else if err != nil {
 			return a, nil, err

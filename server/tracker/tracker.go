@@ -8,7 +8,6 @@ package tracker
 import (
 	"context"
 	"iter"
-	"net/http"
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/model"
@@ -96,7 +95,7 @@ type Comment struct {
 // PutComment edits the comment, or adds it if it is not there, and returns its id.
 func PutComment(ctx context.Context, client Client, key string, c Comment) (int64, error) {
 	if c.ID != 0 {
-		if err := client.editComment(ctx, key, c.ID, c.Body); !hasStatus(err, http.StatusNotFound) {
+		if err := client.editComment(ctx, key, c.ID, c.Body); !notFound(err) {
 			return c.ID, err
 		}
 	}

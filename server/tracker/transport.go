@@ -31,9 +31,9 @@ func RetryAt(err error) time.Time {
 	return time.Time{}
 }
 
-func hasStatus(err error, status int) bool {
+func notFound(err error) bool {
 	refusal, ok := errors.AsType[*Error](err)
-	return ok && refusal.Status == status
+	return ok && refusal.Status == http.StatusNotFound
 }
 
 // newHTTPClient reports refusals as [*Error], whichever library makes the request.
