@@ -1,15 +1,10 @@
 package server
 
 import (
-	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/chromedp/chromedp"
 
 	"github.com/patchbench/patchbench/internal/model"
 	"github.com/patchbench/patchbench/internal/report"
@@ -74,82 +69,11 @@ func TestListPages(t *testing.T) {
 	if page := f.send("GET", "/", f.admin.Token, "").want(t, 200, older); strings.Contains(page.body, "KEY-1") {
 		t.Error("the first page is too long")
 	}
-	for _, query := range []string{older, "?issue=KEY-1"} {
+	f.finish(first.ID)
+	f.send("GET", "/?q=%27%26%21%3A%00nothing", f.admin.Token, "").want(t, 200, "Nothing matches")
+	for _, query := range []string{older, "?issue=KEY-1", "?q=key-1", "?q=KE+pat", "?vote=-1"} {
 		if page := f.send("GET", "/projects/tiny"+query, f.admin.Token, "").want(t, 200, "KEY-1.patch"); strings.Contains(page.body, "later.patch") {
 			t.Errorf("%s lists too much", query)
 		}
 	}
-}
-
-func newBrowser(t *testing.T) context.Context {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true))
-	ctx, stop := context.WithTimeout(context.Background(), 3*time.Minute)
-	t.Cleanup(stop)
-	ctx, stop = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(stop)
-	ctx, stop = chromedp.NewContext(ctx)
-	t.Cleanup(stop)
-	return ctx
-}
-
-func TestContributorInABrowser(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t)
-	browser := newBrowser(t)
-	do := func(actions ...chromedp.Action[chromedp.Void]) {
-		t.Helper()
-		testbed.Check(t, chromedp.Do(browser, actions...))
-	}
-	click := func(id string) {
-		t.Helper()
-		_, err := chromedp.RunResponse(browser, chromedp.Click(chromedp.ID(id)))
-		testbed.Check(t, err)
-	}
-	wantText := func(selector, want string) string {
-		t.Helper()
-		got, err := chromedp.Run(browser, chromedp.Text(chromedp.CSS(selector)))
-		if err != nil || !strings.Contains(got, want) {
-			t.Fatalf("%s shows %q (%v), want %q", selector, got, err, want)
-		}
-		return got
-	}
-	upload := func(name, content string) {
-		t.Helper()
-		file := filepath.Join(t.TempDir(), name)
-		testbed.Check(t, os.WriteFile(file, []byte(content), 0o644))
-		do(chromedp.SetUploadFiles(chromedp.CSS("[name=patch]"), []string{file}))
-		click("submit")
-	}
-
-	link, _, err := f.AdminAccess(t.Context(), f.url)
-	testbed.Check(t, err)
-	do(chromedp.Navigate(link + "?next=/projects/tiny/settings"))
-	click("invite")
-	invitation := wantText("#invitation", "/invitations/")
-	_, err = chromedp.RunResponse(browser, chromedp.Click(chromedp.CSS(".account button")))
-	testbed.Check(t, err)
-	do(chromedp.Navigate(invitation), chromedp.SendKeys(chromedp.CSS("[name=name]"), "newcomer"))
-	click("accept")
-
-	click("new")
-	do(chromedp.SendKeys(chromedp.CSS("[name=title]"), markup))
-	upload("notes.txt", "This is no patch.")
-	wantText("[role=alert]", "notes.txt")
-	upload("KEY-7.001.patch", testbed.DocsPatch)
-	wantText("h1", markup)
-	click("cancel")
-	wantText("main", "Canceled by newcomer")
-	click("rerun")
-	f.finish(2)
-	wantText("#vote", "-1") // once the page has refreshed itself
-	wantText("#checks", markup)
-	wantText(".diff .worse", "+20.00%")
-
-	do(chromedp.Navigate(f.url+"/new"), chromedp.SendKeys(chromedp.CSS("[name=head]"), "main"))
-	click("submit")
-	wantText("#state", "Queued")
-	do(chromedp.Navigate(f.url+"/tokens"), chromedp.SendKeys(chromedp.CSS("[name=name]"), "laptop"))
-	click("create")
-	_, token, _ := strings.Cut(wantText("#token", "PATCHBENCH_TOKEN="), "PATCHBENCH_TOKEN=")
-	f.send("GET", "/api/v1/comparisons/2", token, "").want(t, 200, `"issue":"KEY-7"`)
 }

@@ -1,0 +1,89 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/patchbench/patchbench/internal/model"
+	"github.com/patchbench/patchbench/internal/store"
+	"github.com/patchbench/patchbench/internal/testbed"
+)
+
+// planned plans the history, and returns the unfinished background comparisons.
+func (f *fixture) planned(quiet time.Duration) []int64 {
+	f.t.Helper()
+	testbed.Check(f.t, f.planHistory(f.t.Context(), quiet))
+	return testbed.Query[[]int64](f.t, f.databaseURL, `SELECT ARRAY(SELECT id FROM comparisons WHERE background <> '' AND finished_at IS NULL)`)
+}
+
+func (f *fixture) announceRunner() {
+	f.t.Helper()
+	testbed.Check(f.t, f.store.AnnounceRunner(f.t.Context(), model.Runner{Name: "bench-1"}))
+}
+
+func TestIdleRunnersFollowTheDefaultBranch(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.repo.Git("tag", "v1")
+	commits := []string{f.repo.Git("rev-parse", "HEAD")}
+	for i := range 2 {
+		commits = append(commits, f.repo.Commit(fmt.Sprint("Step ", i), map[string]string{"README.md": fmt.Sprint(i)}))
+	}
+	if got := f.planned(0); len(got) > 0 {
+		t.Fatal("work was planned with no runner")
+	}
+	f.announceRunner()
+	if got := f.planned(time.Hour); len(got) > 0 {
+		t.Fatal("work was planned before the project was quiet")
+	}
+	f.page("/projects/tiny/history").want(t, 200, "No history yet")
+	f.page("/projects/tiny/badge.svg").want(t, 200, "no data")
+
+	// Each commit against its parent, and then the tip against the tag.
+	for _, want := range [][]string{commits[:2], commits[1:], {commits[0], commits[2]}} {
+		f.planned(0)
+		ids := f.planned(0)
+		if len(ids) != 1 || !slices.Equal(f.get(ids[0]).Commits(), want) {
+			t.Fatalf("planned %v, want one comparison of %v", ids, want)
+		}
+		f.finishWith(ids[0], slowerReport(2))
+	}
+	if got := f.planned(0); len(got) > 0 {
+		t.Errorf("%v was planned with nothing new", got)
+	}
+	history := f.page("/projects/tiny/history").want(t, 200, "Since v1").want(t, 200, "▲<title>"+commits[1][:7]+" Step 0")
+	history.lacks(t, "NaN")
+	f.page("/projects/tiny/history?unit=B/op").want(t, 200, "p0 · B/op").lacks(t, "▲<title>")
+	f.page("/projects/tiny/badge.svg").want(t, 200, "-1 failing")
+	f.page("/projects/tiny").want(t, 200, "No comparisons yet")
+
+	next := f.repo.Commit("Later", map[string]string{"README.md": "later"})
+	if ids := f.planned(0); len(ids) != 1 || f.get(ids[0]).HeadCommit != next {
+		t.Errorf("planned %v after a new commit", ids)
+	}
+}
+
+func TestASubmissionGoesAheadOfBackgroundWork(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.repo.Commit("Step", map[string]string{"README.md": "tiny\n\n"})
+	f.announceRunner()
+	id := f.planned(0)[0]
+	attempt := f.claim(id)
+	heartbeat := func() error {
+		testbed.Check(t, f.rescue(t.Context()))
+		return f.store.Heartbeat(t.Context(), attempt, time.Hour, nil)
+	}
+	testbed.Check(t, heartbeat())
+
+	submitted := f.submitAs(f.admin, docsPatch("a.patch"))
+	testbed.Eventually(t, "the background comparison to yield", func() bool { return errors.Is(heartbeat(), store.ErrLeaseLost) })
+	order := testbed.Query[[]int64](t, f.databaseURL, `
+		SELECT ARRAY(SELECT c.id FROM comparisons c JOIN river_job j ON j.id = job_id WHERE c.state = 'queued' AND failures = 0 ORDER BY priority)`)
+	if !slices.Equal(order, []int64{submitted.ID, id}) || f.get(submitted.ID).Ahead != 0 {
+		t.Errorf("the queue holds %v, want %d and then %d", order, submitted.ID, id)
+	}
+}
