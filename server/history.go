@@ -20,6 +20,9 @@ const (
 
 // planHistory queues one background comparison for each idle project that has one due.
 func (s *Server) planHistory(ctx context.Context, quiet time.Duration) error {
+	if s.config.NoHistory {
+		return nil
+	}
 	names, err := s.store.IdleProjects(ctx, quiet)
 	for _, name := range names {
 		// One repository that is out of reach must not hold up the others.

@@ -17,7 +17,7 @@ func (s *Server) showHistory(c echo.Context, v *visit) (err error) {
 	ctx := v.request.Context()
 	page := web.HistoryPage{
 		ProjectHeader: web.ProjectHeader{Caller: v.caller, Project: v.project}, Server: v.baseURL,
-		Unit: cmp.Or(c.QueryParam("unit"), verdict.UnitTime), Words: c.QueryParam("q"),
+		Unit: cmp.Or(c.QueryParam("unit"), verdict.UnitTime), Words: c.QueryParam("q"), Off: s.config.NoHistory,
 	}
 	filter := store.ComparisonFilter{Projects: []model.Project{v.project}, Background: model.Step, Limit: pageSize + 1}
 	filter.Before, _ = strconv.ParseInt(c.QueryParam("before"), 10, 64) // else the newest
