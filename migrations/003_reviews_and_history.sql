@@ -19,10 +19,11 @@ CREATE UNIQUE INDEX comparisons_once_in_background ON comparisons (project_id, b
 CREATE INDEX comparisons_by_background ON comparisons (project_id, background, id);
 CREATE INDEX comparisons_by_vote ON comparisons (project_id, vote, id) WHERE background = '';
 
--- The expression is repeated in the store's search.
-CREATE INDEX comparisons_by_word ON comparisons USING gin (
+-- What a search looks in.
+ALTER TABLE comparisons ADD COLUMN words tsvector GENERATED ALWAYS AS (
     to_tsvector('simple', translate(title || ' ' || issue || ' ' || patch_name || ' ' || head_ref || ' ' || head_commit, '-./_', '    '))
-) WITH (fastupdate = off);
+) STORED;
+CREATE INDEX comparisons_by_word ON comparisons USING gin (words) WITH (fastupdate = off);
 
 -- The report less its samples and most stacks, which is all that its page reads. Null for older reports.
 ALTER TABLE reports ADD COLUMN overview json;

@@ -173,8 +173,12 @@ func TestAcceptanceLapsesWithTheNextRevision(t *testing.T) {
 
 	slowerStill := slowerReport(1)
 	slowerStill.Benchmarks[0].Change = new(0.5)
+	slowerStill.Benchmarks[0].Procs = 2 // measured by another method, and still the same row
 	submit("second.patch", slowerStill)
 	f.page(thread).want(t, 200, "acceptance lapsed").want(t, 200, "20.00%").want(t, 200, "50.00%").lacks(t, "regression accepted")
+	if rows := strings.Count(f.page(thread).body, "<code>Sum0/n=10"); rows != 1 {
+		t.Errorf("the thread has %d rows for one benchmark", rows)
+	}
 	f.page(first.Path()).want(t, 200, "not the latest revision").want(t, 200, "acceptance lapsed")
 	f.page(badge).want(t, 200, "-1 failing")
 	review(first, "stance=accept&comment=Again").want(t, 409, "newer revision")

@@ -61,7 +61,22 @@ func sentence(text string) string {
 	return string(unicode.ToUpper(first)) + text[size:]
 }
 
-func percent(fraction float64) string { return fmt.Sprintf("%+.1f%%", fraction*100) }
+// tenfold is the change from which a percentage is harder to read than a factor.
+const tenfold = 9
+
+func percent(change float64) string {
+	if change >= tenfold {
+		return factor(change)
+	}
+	return fmt.Sprintf("%+.1f%%", change*100)
+}
+
+func factor(change float64) string {
+	if change >= 99 {
+		return fmt.Sprintf("×%.0f", 1+change)
+	}
+	return fmt.Sprintf("×%.1f", 1+change)
+}
 
 // amount scales a value as benchstat does.
 func amount(value float64, unit string) string {

@@ -70,6 +70,7 @@ func (p *plot) addValueAxis(values []float64, unit string) axis {
 	}
 	middle := (a.low + a.high) / 2
 	if a.logarithmic {
+		p.Subtitle += ", log scale"
 		middle = math.Sqrt(a.low) * math.Sqrt(a.high)
 	}
 	for _, value := range slices.Compact([]float64{a.low, middle, a.high}) {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/patchbench/patchbench/internal/model"
 	"github.com/patchbench/patchbench/internal/report"
@@ -49,13 +50,17 @@ type mover struct {
 	Change, Bar float64
 }
 
+func (p profileView) largestMove() (largest float64) {
+	for _, f := range p.Functions {
+		largest = max(largest, math.Abs(f.Candidate-f.Base))
+	}
+	return largest
+}
+
 // Movers lists the functions that moved most, less those that hardly did.
 func (p profileView) Movers() (movers []mover) {
 	const most, leastBar = 8, 2
-	longest := 0.0
-	for _, f := range p.Functions {
-		longest = max(longest, math.Abs(f.Candidate-f.Base))
-	}
+	longest := p.largestMove()
 	for i, f := range p.Functions {
 		change := f.Candidate - f.Base
 		if bar := math.Round(math.Abs(change) / longest * 100); bar >= leastBar && i < most || f.Touched && longest > 0 {
@@ -79,10 +84,11 @@ type frame struct {
 }
 
 const (
-	frameHeight    = 20
-	narrowestFrame = 0.3 // percent
-	narrowestLabel = 2.5
-	maxFlameDepth  = 24
+	frameHeight      = 20
+	narrowestFrame   = 0.8 // percent
+	narrowestLabel   = 2.5
+	narrowestPackage = 25
+	maxFlameDepth    = 24
 )
 
 type call struct {
@@ -134,21 +140,24 @@ func (p profileView) Flame() (g flameGraph) {
 
 func (p profileView) frameOf(c *call, x, width float64, y int) frame {
 	f := frame{X: math.Round(x*100) / 100, Width: math.Round(width*100) / 100, Y: y, Label: path.Base(c.name)}
+	if _, name, qualified := strings.Cut(f.Label, "."); qualified && width < narrowestPackage {
+		f.Label = name
+	}
 	moved := report.FunctionCost{Base: c.base, Candidate: c.candidate}.Moved(p.Unit)
 	f.Tip = fmt.Sprintf("%s\n%s → %s (%s)", c.name, amount(c.base, p.Unit), amount(c.candidate, p.Unit), moved)
 	if slices.ContainsFunc(p.Functions, func(cost report.FunctionCost) bool { return cost.Touched && cost.Name == c.name }) {
 		f.Class, f.Tip = "touched ", f.Tip+"\nThe patch touches it."
 	}
-	share := (c.candidate - c.base) / max(c.base, c.candidate)
-	shade := 0
-	for _, step := range []float64{0.05, 0.2, 0.5} {
-		if math.Abs(share) >= step {
+	// Shaded by how much it moved beside the top function, so that the path to that stands out.
+	change, shade := c.candidate-c.base, 0
+	for _, step := range []float64{0.1, 0.4, 0.9} {
+		if math.Abs(change) > step*p.largestMove() {
 			shade++
 		}
 	}
 	if shade > 0 {
-		f.Class += fmt.Sprintf("%s shade%d", direction(share), shade)
-		f.Label = arrow(share) + " " + f.Label
+		f.Class += fmt.Sprintf("%s shade%d", direction(change), shade)
+		f.Label = arrow(change) + " " + f.Label
 	}
 	if width < narrowestLabel {
 		f.Label = ""

@@ -17,8 +17,8 @@ const maxScalingPlots = 6
 
 // sizeInName finds the size in a sub-benchmark's name: n=…, or else the last part like nodes=….
 var sizeInName = []*regexp.Regexp{
-	regexp.MustCompile(`^(.*/n=)(\d[\d.e]*)(/.*|)$`),
-	regexp.MustCompile(`^(.*/\w+=)(\d[\d.e]*)(/.*|)$`),
+	regexp.MustCompile(`^(.*/n=)(\d[\d.e]*)(/.*|-\d+|)$`),
+	regexp.MustCompile(`^(.*/\w+=)(\d[\d.e]*)(/.*|-\d+|)$`),
 }
 
 type sizedRow struct {
@@ -32,9 +32,9 @@ func (r rowView) sized() (family rowKey, size float64, ok bool) {
 		return family, 0, false
 	}
 	for _, pattern := range sizeInName {
-		if m := pattern.FindStringSubmatch(r.Name); m != nil {
+		if m := pattern.FindStringSubmatch(r.Key.Label); m != nil {
 			size, err := strconv.ParseFloat(m[2], 64)
-			return rowKey{r.Package, m[1] + "…" + m[3], r.Unit, r.Procs}, size, err == nil
+			return rowKey{r.Package, m[1] + "…" + m[3], r.Unit}, size, err == nil
 		}
 	}
 	return family, 0, false
@@ -69,7 +69,7 @@ func scalingPlots(rows []rowView, wanted func(rowView) bool) (plots []plot) {
 
 func scalingPlot(family rowKey, rows []sizedRow) plot {
 	slices.SortFunc(rows, func(a, b sizedRow) int { return cmp.Compare(a.size, b.size) })
-	p := plot{Title: report.Row{Name: family.Name, Procs: family.Procs}.Label(), Subtitle: path.Base(family.Package) + " · " + family.Unit}
+	p := plot{Title: family.Label, Subtitle: path.Base(family.Package) + " · " + family.Unit}
 	var values []float64
 	for _, row := range rows {
 		values = append(values, valueOf(row.Base), valueOf(row.Candidate))

@@ -71,15 +71,15 @@ func (p ThreadPage) Movements() (m movements) {
 	places := map[rowKey]int{}
 	for _, revision := range slices.Backward(rows) {
 		for _, row := range notableOf(revision) {
-			if key := keyOf(*row.Row); places[key] == 0 {
+			if places[row.Key] == 0 {
 				m.Rows = append(m.Rows, movement{row, make([]*rowView, len(rows))})
-				places[key] = len(m.Rows)
+				places[row.Key] = len(m.Rows)
 			}
 		}
 	}
 	for i, revision := range rows {
 		for j, row := range revision {
-			if place := places[keyOf(*row.Row)]; place > 0 {
+			if place := places[row.Key]; place > 0 {
 				m.Rows[place-1].Each[i] = &revision[j]
 			}
 		}

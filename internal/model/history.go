@@ -1,6 +1,9 @@
 package model
 
-import "github.com/patchbench/patchbench/internal/verdict"
+import (
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
+)
 
 // Background says why a comparison that nobody submitted was made.
 type Background string
@@ -26,4 +29,22 @@ type HistoryPoint struct {
 type HistoryEntry struct {
 	Comparison
 	Points []HistoryPoint
+}
+
+// LastingLabels names each row so that it can be found in another report. The
+// CPU suffix follows from how a run chose to measure, so it is kept only where
+// one report has a benchmark at several.
+func LastingLabels(rows []report.Row) []string {
+	counts := make(map[[3]string]int, len(rows))
+	for _, row := range rows {
+		counts[[3]string{row.Package, row.Name, row.Unit}]++
+	}
+	labels := make([]string, len(rows))
+	for i, row := range rows {
+		if counts[[3]string{row.Package, row.Name, row.Unit}] == 1 {
+			row.Procs = 1
+		}
+		labels[i] = row.Label()
+	}
+	return labels
 }

@@ -89,9 +89,10 @@ func (s *Store) YieldBackground(ctx context.Context) error {
 
 func insertHistoryPoints(ctx context.Context, tx pgx.Tx, id int64, r *report.Report) error {
 	byUnit := map[string][]model.HistoryPoint{}
-	for _, row := range r.Benchmarks {
+	labels := model.LastingLabels(r.Benchmarks)
+	for i, row := range r.Benchmarks {
 		byUnit[row.Unit] = append(byUnit[row.Unit], model.HistoryPoint{
-			Package: row.Package, Label: row.Label(), Value: row.Candidate, Change: row.Change, Verdict: row.Verdict,
+			Package: row.Package, Label: labels[i], Value: row.Candidate, Change: row.Change, Verdict: row.Verdict,
 		})
 	}
 	for unit, points := range byUnit {

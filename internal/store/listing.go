@@ -33,8 +33,7 @@ func (s *Store) Comparisons(ctx context.Context, f ComparisonFilter) ([]model.Co
 			SELECT id FROM comparisons WHERE project_id = wanted AND background = $2
 				AND ($3 = '' OR issue = $3) AND ($4 = '' OR series = $4) AND ($5 = '' OR vote = $5)
 				AND (NOT $6 OR state = 'done') AND ($7::bigint = 0 OR id < $7)
-				AND ($8 = '' OR to_tsquery('simple', $8) @@
-					to_tsvector('simple', translate(title || ' ' || issue || ' ' || patch_name || ' ' || head_ref || ' ' || head_commit, '-./_', '    ')))
+				AND ($8 = '' OR words @@ to_tsquery('simple', $8))
 			ORDER BY id DESC LIMIT $9) newest
 		ORDER BY newest.id DESC LIMIT $9)) ORDER BY c.id DESC`, pgx.QueryExecModeCacheDescribe,
 		projectIDs(f.Projects), string(f.Background), model.Printable(f.Issue), f.Series, model.Printable(string(f.Vote)),
