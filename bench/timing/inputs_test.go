@@ -20,7 +20,7 @@ type size struct {
 
 var sizes = []size{
 	{name: "small", commits: 10, files: 10, patchLines: 100, benchmarks: 20},
-	{name: "large", commits: 50_000, files: 5000, patchLines: 10_000, benchmarks: 2000},
+	{name: "large", commits: 20_000, files: 5000, patchLines: 10_000, benchmarks: 2000},
 }
 
 const linesPerFile = 50

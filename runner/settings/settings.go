@@ -73,6 +73,7 @@ var plainWords = []struct {
 	{regexp.MustCompile(`cannot unmarshal .* into bool`), "expected true or false"},
 	{regexp.MustCompile(`cannot unmarshal .* into string`), "expected a single value"},
 	{regexp.MustCompile(`cannot unmarshal .* into \S+`), "expected keys with values"},
+	{regexp.MustCompile(`character that cannot start any token`), "a tab for indentation, or a ` or @ that needs quotes"},
 	{regexp.MustCompile(`\n  `), "; "},
 }
 

@@ -67,7 +67,7 @@ var mistakes = map[string]string{
 	"exclude: ['(']":                 "line 1: error parsing regexp",
 	"units: {x: up}":                 `line 1: "up" is neither higher nor lower`,
 	"bench: a\nbench: b":             `line 2: mapping key "bench" already defined`,
-	"checks:\n\tvet: off":            "line 2: ",
+	"checks:\n\tvet: off":            "line 2: found a tab",
 	"tags: [a]\n---\nthreshold: 1%":  "line 2: --- starts a second document",
 	"services: [{name: db}]":         "service 1 needs both a name and a run command",
 }
