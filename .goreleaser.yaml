@@ -6,7 +6,7 @@ builds:
   - main: ./cmd/patchbench
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    ldflags: [-s -w] # the go command stamps the version from the tag
+    ldflags: ["-s -w -X main.release=v{{ .Version }}"]
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64]
     mod_timestamp: "{{ .CommitTimestamp }}"
 

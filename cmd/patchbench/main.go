@@ -94,7 +94,13 @@ func run(ctx context.Context, args []string, std streams) int {
 	return exitError
 }
 
+// release is set by the linker in a release build.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
