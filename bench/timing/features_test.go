@@ -70,10 +70,10 @@ func (s site) timeAPI(b *testing.B) {
 func (s site) timeCLI(b *testing.B) {
 	s.StartRunner(testbed.NewHost(b))
 	const nothingCompared = 3
-	repeat := func(name string, status int, args ...string) {
+	repeat := func(name string, args ...string) {
 		b.Run(name, func(b *testing.B) {
 			once := func() {
-				if got := s.Run(s.repo.Dir, args...); got.Status != status {
+				if got := s.Run(s.repo.Dir, args...); got.Status != nothingCompared {
 					b.Fatalf("got %+v", got)
 				}
 			}
@@ -83,12 +83,12 @@ func (s site) timeCLI(b *testing.B) {
 			}
 		})
 	}
-	repeat("compare_patch", nothingCompared, "compare", "--patch", s.patchFile)
-	repeat("compare_head", nothingCompared, "compare", "--head", "change")
-	repeat("compare_working_tree", nothingCompared, "compare")
-	repeat("compare_sandbox", nothingCompared, "compare", "--patch", s.patchFile, "--sandbox")
-	repeat("submit_patch_and_wait", nothingCompared, "submit", "--project", "timed", "--patch", s.patchFile, "--wait", "--again")
-	repeat("submit_head_and_wait", nothingCompared, "submit", "--project", "timed", "--head", "change", "--wait", "--again")
+	repeat("compare_patch", "compare", "--patch", s.patchFile)
+	repeat("compare_head", "compare", "--head", "change")
+	repeat("compare_working_tree", "compare")
+	repeat("compare_sandbox", "compare", "--patch", s.patchFile, "--sandbox")
+	repeat("submit_patch_and_wait", "submit", "--project", "timed", "--patch", s.patchFile, "--wait", "--again")
+	repeat("submit_head_and_wait", "submit", "--project", "timed", "--head", "change", "--wait", "--again")
 	b.Run("project_add", func(b *testing.B) {
 		for b.Loop() {
 			s.Must("project", "add", fmt.Sprint("copy", time.Now().UnixNano()), "--repo", s.repo.Dir)
