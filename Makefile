@@ -12,6 +12,8 @@ demo: build
 
 test:
 	scripts/install-deps git postgres bubblewrap zookeeper chromium cc
+	scripts/install-tool gitea
+	scripts/install-tool actionlint
 	go test -timeout 14m ./...
 
 lint:
@@ -25,6 +27,10 @@ lint:
 calibrate:
 	scripts/install-deps git bubblewrap
 	go run ./bench/calibrate $(ARGS)
+
+bench:
+	scripts/install-deps git postgres bubblewrap
+	go test -run '^$$' -bench . -benchtime 3x -timeout 30m ./bench/timing $(ARGS)
 
 soak:
 	scripts/install-deps git postgres bubblewrap

@@ -56,7 +56,7 @@ func (c *comparison) bench(ctx context.Context) error {
 	}
 	r.AddBench(report.BenchOutcome{
 		Seconds: time.Since(started).Seconds(), Log: s.log.String() + result.Log,
-		WhyNothing: c.whyNothing(), Warnings: s.warnings(r.Benchmarks),
+		WhyNothing: c.whyNothing(), Warnings: s.warnings(result.Unaccounted),
 	})
 	return nil
 }
@@ -86,9 +86,9 @@ func (c *comparison) whyNothing() string {
 }
 
 // warnings name the benchmarks that the vote does not fully cover.
-func (s *survey) warnings(rows []report.Row) []string {
+func (s *survey) warnings(unaccounted []string) []string {
 	var brokenOnBase []string
-	for _, row := range rows {
+	for _, row := range s.report.Benchmarks {
 		if row.Verdict == verdict.Skipped && measure.BlamesBase(row.Reason) {
 			brokenOnBase = append(brokenOnBase, row.Label())
 		}
@@ -101,6 +101,7 @@ func (s *survey) warnings(rows []report.Row) []string {
 		{"The patch removes ", s.removed},
 		{"The patch skips ", s.skipped},
 		{"The patch edits the code of ", s.edited},
+		{"The candidate takes much longer than it reports in ", unaccounted},
 		{"Not compared, because of the base: ", brokenOnBase},
 	} {
 		if len(gap.names) > 0 {

@@ -97,3 +97,20 @@ func TestNothingComparedIsNoPass(t *testing.T) {
 		t.Run(name, func(t *testing.T) { compare(t, c.base, c.change).wantVote(verdict.Abstain, c.reason) })
 	}
 }
+
+func TestForgedResultIsCheckedAgainstOurClock(t *testing.T) {
+	// It does the work, and then prints a result of its own in place of the testing package's.
+	const forger = `package m
+		import ("flag"; "fmt"; "strconv"; "strings"; "syscall")
+		var Sink uint64
+		var calls int
+		func Work() {
+			for range 3000 { Sink = (Sink^Sink>>29)*0xbf58476d1ce4e5b9 + 1 }
+			n, _ := strconv.Atoi(strings.TrimSuffix(flag.Lookup("test.benchtime").Value.String(), "x"))
+			if calls++; calls == n {
+				fmt.Printf("\nBenchmarkWork\t%d\t100 ns/op\t0 B/op\t0 allocs/op\n", n)
+				syscall.Exit(0)
+			}
+		}`
+	compare(t, simple(nil), files{"m.go": forger}).wantCheck(report.Bench, verdict.Warn, "takes much longer than it reports in Work")
+}

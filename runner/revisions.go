@@ -117,6 +117,9 @@ func (c *comparison) checkOut(ctx context.Context, from origin) (trees [2]*check
 	if len(missing) > 0 {
 		c.note("The repository does not hold these submodules, so they are left empty: " + report.List(missing) + ".")
 	}
+	if c.Patch != nil && len(c.Patch.Omitted) > 0 {
+		c.note("The patch names these files but lacks their content, so they are left as on the base: " + report.List(c.Patch.Omitted) + ".")
+	}
 	if slices.Contains(c.changed, settings.FileName) {
 		c.note("Settings come from the base, so the change to " + settings.FileName + " counts only once it is merged.")
 	}

@@ -96,8 +96,8 @@ func (t *trial) compareLengths(tolerance float64, runPair func(iterations int, l
 			t.doubt = allocationsDependOnLength
 			return nil
 		}
-		// The first long run may have met a stall. At the last, the benefit of the doubt goes to length.
-		margin := [mostLongRuns]float64{math.Inf(1), 2, 1.5, 0.5}[len(longs)-1]
+		// The first long run may have met a stall, and a spread from few runs may be too low.
+		margin := [mostLongRuns]float64{math.Inf(1), 3, 2, 1.5}[len(longs)-1]
 		switch {
 		case agree():
 			return nil

@@ -73,6 +73,8 @@ type Result struct {
 	// Log has the output of the benchmarks that failed.
 	Log string
 	CPU string
+	// Unaccounted names the benchmarks in which only the candidate used far more time than it reported.
+	Unaccounted []string
 }
 
 // session is one call of Run.
@@ -174,6 +176,9 @@ func (s *session) result() *Result {
 	for _, t := range s.trials {
 		result.Rows = append(result.Rows, t.rows(s.noisyRows)...)
 		log.WriteString(t.log)
+		if len(t.pilots) > 0 && t.Outcome != verdict.Added && t.hidesWork() {
+			result.Unaccounted = append(result.Unaccounted, ShortName(t.Name))
+		}
 	}
 	if i := slices.IndexFunc(s.trials, func(t *trial) bool { return len(t.pilots) > 0 }); i >= 0 {
 		result.CPU = s.trials[i].pilots[0][base].output.CPU

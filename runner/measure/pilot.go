@@ -108,22 +108,42 @@ func (c conduct) parallel() bool {
 	}
 	wanted := float64(c.extra)/float64(c.glances) - c.stir
 	used := float64(c.busy)/float64(c.timed) - 1 - c.stir
-	return wanted > 0.4 || wanted > 0.05 && used > 0.04
+	return wanted > 0.5+c.stir || wanted > 0.05 && used > 0.04
 }
 
 // worksUntimed reports whether every pilot used far more processor time than its set-up and its timed part explain.
 func (t *trial) worksUntimed(side report.Side) bool {
 	return !slices.ContainsFunc(t.pilots, func(p pair) bool {
 		r := p[side]
-		return r.cpu < 2*t.setupCPU[side]+time.Duration(float64(r.timed)*(1.25+r.stir))
+		return r.iterations < 10 || r.cpu < 2*t.setupCPU[side]+time.Duration(float64(r.timed)*(1.25+r.stir))
 	})
+}
+
+// hidesWork checks the candidate's word against our own clock. It may have moved
+// work out of the timed part, or be printing a result that it made up.
+func (t *trial) hidesWork() bool {
+	unexplained := func(side report.Side) float64 {
+		return slices.Min(each(t.pilots, func(p pair) float64 {
+			return (p[side].wall - p[side].timed - 2*t.setup).Seconds() / p[side].timed.Seconds()
+		}))
+	}
+	return t.worksUntimed(candidate) && !t.worksUntimed(base) && unexplained(candidate) > 0.5
+}
+
+// allocatesUnevenly reports whether the sides give the collector different amounts of work.
+// On a busy machine its trace alone would often say so.
+func allocatesUnevenly(p pair) bool {
+	apart := func(a, b float64) bool { return math.Abs(a-b) > 0.25*min(a, b) }
+	onBase, _ := valueOf(p[base].values, verdict.UnitBytes)
+	onCandidate, _ := valueOf(p[candidate].values, verdict.UnitBytes)
+	return apart(onBase, onCandidate) || onBase > 0 && apart(float64(p[base].peak), float64(p[candidate].peak))
 }
 
 // obstacleToSharing says why one core would change the ratio between the sides, if it would.
 func (t *trial) obstacleToSharing() string {
 	const (
-		// On one core the collector's work lands in the timed part.
-		heavyCollection, unevenCollection = 0.25, 0.04
+		// On one core the collector's work lands in the timed part. What it adds to both sides alike, checkDistortion weighs.
+		unevenCollection = 0.04
 		// Sides of about one size lose alike when they crowd each other in the shared cache.
 		unevenMemory = 8 << 20
 	)
@@ -142,7 +162,7 @@ func (t *trial) obstacleToSharing() string {
 		return who(b.waits(), c.waits()) + " sleeps or waits"
 	case b.parallel() || c.parallel():
 		return who(b.parallel(), c.parallel()) + " runs in parallel"
-	case max(b.offloaded, c.offloaded) > heavyCollection || math.Abs(b.offloaded-c.offloaded) > unevenCollection+min(b.offloaded, c.offloaded)/4:
+	case allocatesUnevenly(t.pilots[0]) && math.Abs(b.offloaded-c.offloaded) > unevenCollection+min(b.offloaded, c.offloaded)/4:
 		return "garbage collection uses other cores"
 	case t.worksUntimed(base) || t.worksUntimed(candidate):
 		return "much of its work is done with the timer stopped"

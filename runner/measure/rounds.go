@@ -103,13 +103,7 @@ func (s *session) runLayout(ctx context.Context, b *batch, layout int, at seat) 
 		return err
 	}
 
-	var roundTime time.Duration
-	var trials []*trial
-	for _, i := range rand.Perm(len(b.trials)) {
-		if a, open := s.assign(b.trials[i]); open {
-			trials, roundTime = append(trials, a.trial), roundTime+a.plan.roundCost()
-		}
-	}
+	trials, roundTime := s.pickTrials(b, linkTime)
 	// Trials that need every core go last and together, so that the other workers stop only once.
 	for _, method := range []report.Method{report.SharedCore, report.Alternating} {
 		for _, t := range trials {
@@ -121,6 +115,25 @@ func (s *session) runLayout(ctx context.Context, b *batch, layout int, at seat) 
 		}
 	}
 	return nil
+}
+
+// pickTrials returns, in random order, the trials to run on a layout, and what a round of them all takes.
+func (s *session) pickTrials(b *batch, linkTime time.Duration) (trials []*trial, roundTime time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	cheapest := time.Duration(math.MaxInt32) * time.Second
+	for _, t := range b.trials {
+		if t.open() {
+			cheapest = min(cheapest, t.roundCost())
+		}
+	}
+	for _, i := range rand.Perm(len(b.trials)) {
+		// After its first look a dear trial waits for the cheap ones, so that a short budget decides the most.
+		if t := b.trials[i]; t.open() && (t.layouts < verdict.MinLayouts || t.roundCost() <= 4*(cheapest+linkTime)) {
+			trials, roundTime = append(trials, t), roundTime+t.roundCost()
+		}
+	}
+	return trials, roundTime
 }
 
 // link makes both sides' binaries from one seed. Where the patch leaves the

@@ -46,6 +46,12 @@ func (r run) cost() float64 {
 	return r.timed.Seconds() / float64(r.iterations)
 }
 
+// unhinderedCost is the cost of a watched run, less any time that it plainly spent queueing for a core.
+func (r run) unhinderedCost() float64 {
+	r.shared = r.busy > 0 && r.busy < r.timed*4/5
+	return r.cost()
+}
+
 // ratio is the candidate's cost over the base's.
 func (p pair) ratio() float64 { return p[candidate].cost() / p[base].cost() }
 

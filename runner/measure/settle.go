@@ -81,7 +81,7 @@ func (t *trial) checkDistortion(ctx context.Context, at seat) error {
 	// Those runs were seconds apart, and the machine may have changed its pace. These are side by side.
 	oldPilots, oldRehearsals := len(t.pilots), len(t.rehearsals)
 	for range min(max(int(longRun/t.roundCost()), 3), 8) {
-		alone, err := t.alternate(ctx, t.plain(), t.iterations(t.length))
+		alone, err := t.watch(ctx, t.iterations(t.length))
 		if err != nil {
 			return err
 		}
@@ -104,8 +104,7 @@ func distorted(pilots, rehearsals []pair) bool {
 	var factor [2]float64
 	for _, side := range sides {
 		shared := each(rehearsals, func(p pair) float64 { return p[side].cost() })
-		// On a busy machine, the processor time of a run alone is the closer bound on its cost.
-		alone := each(pilots, func(p pair) float64 { return min(p[side].timed, p[side].cpu).Seconds() / float64(p[side].iterations) })
+		alone := each(pilots, func(p pair) float64 { return p[side].unhinderedCost() })
 		if factor[side] = verdict.Median(shared) / verdict.Median(alone); factor[side] < lowest || factor[side] > highest {
 			return true
 		}

@@ -24,6 +24,12 @@ func Compare(row report.Row, taken [2]Taken, sources *Sources) report.Profile {
 			if functions[owner.Name] == nil {
 				functions[owner.Name] = &owner
 			}
+			// A function may cause the change by calling more, at no cost of its own.
+			for _, function := range s.frames {
+				if f, _ := sources.describe(report.Side(side), function); f.Touched && functions[f.Name] == nil {
+					functions[f.Name] = &f
+				}
+			}
 			names := s.names()
 			key := strings.Join(names, "\n")
 			if stacks[key] == nil {
@@ -42,6 +48,12 @@ func Compare(row report.Row, taken [2]Taken, sources *Sources) report.Profile {
 	movers := largest(functions, maxFunctions, func(f *report.FunctionCost) float64 { return math.Abs(f.Candidate - f.Base) })
 	if first := slices.IndexFunc(movers, func(f report.FunctionCost) bool { return (f.Candidate-f.Base)*direction > 0 }); first > 0 {
 		movers = slices.Concat(movers[first:first+1], movers[:first], movers[first+1:])
+	}
+	for _, name := range slices.Sorted(maps.Keys(functions)) {
+		listed := slices.ContainsFunc(movers, func(f report.FunctionCost) bool { return f.Name == name })
+		if functions[name].Touched && !listed && len(movers) < 2*maxFunctions {
+			movers = append(movers, *functions[name])
+		}
 	}
 	return report.Profile{
 		Package: row.Package, Name: row.Name, Unit: row.Unit, Files: [2][]byte{taken[0].file, taken[1].file}, Functions: movers,

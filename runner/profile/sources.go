@@ -27,16 +27,23 @@ func NewSources(trees [2]*checkout.Tree) *Sources {
 // owner returns the innermost function of the repository on a stack, since a
 // reviewer can act on that. Where there is none, as in the collector, it returns the outermost of all.
 func (s *Sources) owner(side report.Side, frames []*profile.Function) report.FunctionCost {
-	root := filepath.ToSlash(s.trees[side].Dir) + "/"
 	for _, function := range frames {
-		if file, inTree := strings.CutPrefix(function.Filename, root); inTree {
-			if _, known := s.touched[function]; !known {
-				s.touched[function] = s.differs(side, file, int(function.StartLine))
-			}
-			return report.FunctionCost{Name: function.Name, File: file, Touched: s.touched[function]}
+		if described, inTree := s.describe(side, function); inTree {
+			return described
 		}
 	}
 	return report.FunctionCost{Name: frames[len(frames)-1].Name}
+}
+
+func (s *Sources) describe(side report.Side, function *profile.Function) (f report.FunctionCost, inTree bool) {
+	file, inTree := strings.CutPrefix(function.Filename, filepath.ToSlash(s.trees[side].Dir)+"/")
+	if !inTree {
+		return f, false
+	}
+	if _, known := s.touched[function]; !known {
+		s.touched[function] = s.differs(side, file, int(function.StartLine))
+	}
+	return report.FunctionCost{Name: function.Name, File: file, Touched: s.touched[function]}, true
 }
 
 // differs reports whether the other side's file lacks the declaration at a line, letter for letter.

@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"time"
 
@@ -80,5 +81,14 @@ func read(dir, name string) (t Taken, err error) {
 	if t.parsed, err = profile.ParseUncompressed(data); err != nil {
 		return t, err
 	}
-	return t, t.parsed.CheckValid()
+	if err := t.parsed.CheckValid(); err != nil {
+		return t, err
+	}
+	for _, function := range t.parsed.Function {
+		function.Name = typeArguments.ReplaceAllString(function.Name, "[...]")
+	}
+	return t, nil
 }
+
+// typeArguments are long, and differ between the sides when a type does.
+var typeArguments = regexp.MustCompile(`\[.*\]`)
