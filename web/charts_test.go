@@ -37,7 +37,7 @@ func TestFlameGraphShowsRemovedAndAddedCode(t *testing.T) {
 		Unit:      verdict.UnitBytes,
 		Functions: []report.FunctionCost{{Name: "added", Candidate: 50, Touched: true}},
 		Stacks: []report.Stack{
-			{Frames: []string{"harness", "work", "removed"}, Base: 30},
+			{Frames: []string{"harness", "work", "example.com/removed[go.shape.[]example.com/m.T]"}, Base: 30},
 			{Frames: []string{"harness", "work", "added"}, Candidate: 50},
 			{Frames: []string{"harness", "work", "steady"}, Base: 10, Candidate: 10},
 		},

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"path"
 	"slices"
 	"strings"
 
@@ -99,7 +98,7 @@ func (p profileView) touches(function string) bool {
 }
 
 func (p profileView) frameOf(c *call, x, width float64, y int) frame {
-	f := frame{X: math.Round(x*100) / 100, Width: math.Round(width*100) / 100, Y: y, Label: path.Base(c.name)}
+	f := frame{X: math.Round(x*100) / 100, Width: math.Round(width*100) / 100, Y: y, Label: shortFunction(c.name)}
 	if _, name, qualified := strings.Cut(f.Label, "."); qualified && width < narrowestPackage {
 		f.Label = name
 	}

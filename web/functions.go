@@ -5,6 +5,7 @@ import (
 	"html/template"
 	"net/url"
 	"path"
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -17,22 +18,23 @@ import (
 )
 
 var functions = template.FuncMap{
-	"static":     staticURL,
-	"runtime":    report.Runtime,
-	"count":      report.Count,
-	"join":       strings.Join,
-	"voteClass":  voteClass,
-	"ago":        ago,
-	"sentence":   sentence,
-	"threadPath": ThreadPath,
-	"lastPart":   path.Base,
-	"percent":    percent,
-	"amount":     amount,
-	"arrow":      arrow,
-	"direction":  direction,
-	"query":      query,
-	"list":       func(items ...string) []string { return items },
-	"short":      func(commit string) string { return commit[:min(len(commit), 12)] },
+	"static":        staticURL,
+	"runtime":       report.Runtime,
+	"count":         report.Count,
+	"join":          strings.Join,
+	"voteClass":     voteClass,
+	"ago":           ago,
+	"sentence":      sentence,
+	"threadPath":    ThreadPath,
+	"shortFunction": shortFunction,
+	"lastPart":      path.Base,
+	"percent":       percent,
+	"amount":        amount,
+	"arrow":         arrow,
+	"direction":     direction,
+	"query":         query,
+	"list":          func(items ...string) []string { return items },
+	"short":         func(commit string) string { return commit[:min(len(commit), 12)] },
 }
 
 func voteClass(vote verdict.Vote) string {
@@ -104,3 +106,8 @@ func query(pairs ...string) string {
 	}
 	return "?" + values.Encode()
 }
+
+var typeArguments = regexp.MustCompile(`\[.*\]`)
+
+// shortFunction drops a function's import path and its type arguments, which hold import paths too.
+func shortFunction(name string) string { return path.Base(typeArguments.ReplaceAllString(name, "")) }
