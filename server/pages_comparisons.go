@@ -31,6 +31,7 @@ func (s *Server) showList(c echo.Context, v *visit) error {
 		filter.Projects = []model.Project{v.project}
 	}
 	page := web.ListPage{ProjectHeader: web.ProjectHeader{Caller: v.caller, Project: v.project}, Projects: projects, Issue: filter.Issue, Words: filter.Words, Vote: filter.Vote}
+	page.Gapless = filter.Before == 0 && filter.Words == "" && filter.Vote == ""
 	if page.Comparisons, err = s.store.Comparisons(ctx, filter); err != nil {
 		return err
 	}

@@ -179,6 +179,8 @@ func TestAcceptanceLapsesWithTheNextRevision(t *testing.T) {
 	if rows := strings.Count(f.page(thread).body, "<code>Sum0/n=10"); rows != 1 {
 		t.Errorf("the thread has %d rows for one benchmark", rows)
 	}
+	f.page("/").want(t, 200, "acceptance lapsed")
+	f.page("/?q=first").want(t, 200, "first.patch").lacks(t, "regression accepted")
 	f.page(first.Path()).want(t, 200, "not the latest revision").want(t, 200, "acceptance lapsed")
 	f.page(badge).want(t, 200, "-1 failing")
 	review(first, "stance=accept&comment=Again").want(t, 409, "newer revision")

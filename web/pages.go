@@ -27,7 +27,9 @@ type ListPage struct {
 	Vote        verdict.Vote
 	Comparisons []model.Comparison
 	Reviews     []model.Review
-	Older       int64 // the next page lists the ids below this; 0 if there is none
+	// Gapless is set if no newer revision can be missing, so that the list can tell whether an acceptance has lapsed.
+	Gapless bool
+	Older   int64 // the next page lists the ids below this; 0 if there is none
 }
 
 func (ListPage) template() string { return "list.html" }
