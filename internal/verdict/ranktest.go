@@ -27,7 +27,8 @@ func (t *RankTest) P(base, candidate []float64) float64 {
 		return p
 	}
 	pairs := len(base) * len(candidate)
-	if r.doubledU != pairs && max(len(base), len(candidate)) <= stats.MannWhitneyTiesExactLimit {
+	// With two distinct values the library is quick, and its far tail is not quite the exact one.
+	if len(r.ties) > 2 && r.doubledU != pairs && max(len(base), len(candidate)) <= stats.MannWhitneyTiesExactLimit {
 		p = 2 * r.atMost(min(r.doubledU, 2*pairs-r.doubledU))
 	} else if result, err := stats.MannWhitneyUTest(base, candidate, stats.LocationDiffers); err == nil {
 		p = result.P
