@@ -70,6 +70,7 @@ func ParseFile(data []byte) (*Output, error) {
 func Parse(text []byte) (*Output, error) {
 	out := &Output{}
 	text, out.Failed = tidyLines(text)
+	out.Results = make([]Result, 0, bytes.Count(text, []byte("\n")))
 	reader := benchfmt.NewReader(bytes.NewReader(text), "output")
 	var lines [][]byte // split only if one is malformed
 	interned := map[string]string{}

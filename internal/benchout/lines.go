@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"regexp"
+	"slices"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 )
@@ -75,17 +77,19 @@ func isResult(line []byte) bool {
 	field := 0
 	for word := range bytes.FieldsSeq(line) {
 		switch field++; {
-		case field == 2 && !allOf(word, "0123456789"), field == 3 && !allOf(word, "0123456789.,+-eENaInf"):
+		case field == 2 && !digitsOr(word, ""), field == 3 && !digitsOr(word, ".,+-eENaInf"):
 			return false
 		case field == 4:
 			// The testing package puts a tab after the name and after the count; a benchmark's own words do not.
-			return !allOf(word, "0123456789.") && (bytes.Count(line, []byte("\t")) != 1 || bytes.Contains(line, []byte("/op")))
+			return !digitsOr(word, ".") && (bytes.Count(line, []byte("\t")) != 1 || bytes.Contains(line, []byte("/op")))
 		}
 	}
 	return false
 }
 
-func allOf(word []byte, characters string) bool { return len(bytes.TrimLeft(word, characters)) == 0 }
+func digitsOr(word []byte, others string) bool {
+	return !slices.ContainsFunc(word, func(c byte) bool { return (c < '0' || c > '9') && strings.IndexByte(others, c) < 0 })
+}
 
 func startsWithAny(line []byte, starts [][]byte) bool {
 	for _, start := range starts {
