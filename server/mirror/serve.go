@@ -3,6 +3,7 @@ package mirror
 import (
 	"compress/gzip"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -75,7 +76,7 @@ func (m *Mirror) ServeModule(w http.ResponseWriter, r *http.Request, request str
 	out, runErr := cmd.Output()
 	var download struct{ Error, Info, GoMod, Zip string }
 	if err := json.Unmarshal(out, &download); err != nil {
-		return fmt.Errorf("go mod download %s@%s: %w (%v)", name, version, err, runErr)
+		return fmt.Errorf("go mod download %s@%s: %w", name, version, errors.Join(runErr, err))
 	}
 	if download.Error != "" {
 		return model.Refuse(model.ErrUnavailable, "%s", strings.ReplaceAll(download.Error, m.dir, "MIRROR"))
