@@ -68,9 +68,10 @@ func (j ciJob) env(t *testing.T, ci string) []string {
 		"github": {"GITHUB_ACTIONS=true", "GITHUB_SHA=" + j.merge, "GITHUB_EVENT_PATH=" + event, "GITHUB_STEP_SUMMARY=" + j.summary},
 		"gitlab": {
 			"GITLAB_CI=true", "CI_COMMIT_SHA=" + j.merge, "CI_MERGE_REQUEST_SOURCE_BRANCH_SHA=" + j.head,
+			"CI_PROJECT_ID=9", "CI_MERGE_REQUEST_PROJECT_ID=9",
 			"CI_MERGE_REQUEST_IID=7", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME=main", "CI_MERGE_REQUEST_TITLE=Mend the README",
 		},
-		"jenkins": {"JENKINS_URL=http://jenkins.test/", "GIT_COMMIT=" + j.merge, "BRANCH_NAME=PR-7", "CHANGE_ID=7", "CHANGE_TARGET=main", "CHANGE_TITLE=Mend the README"},
+		"jenkins": {"JENKINS_HOME=/var/jenkins_home", "GIT_COMMIT=" + j.merge, "BRANCH_NAME=PR-7", "CHANGE_ID=7", "CHANGE_TARGET=main", "CHANGE_TITLE=Mend the README"},
 	}[ci]...)
 }
 

@@ -15,7 +15,7 @@ import (
 
 // A Job is the change that a CI job is testing.
 type Job struct {
-	// Base is a branch of origin or, for a push to the default branch, the commit before it.
+	// Base is a branch of origin or, where none will do, a commit.
 	Base string
 	// Head is a full commit id. For a request it is the author's commit, not the CI's trial merge.
 	Head string
@@ -33,7 +33,7 @@ func Detect(ctx context.Context, repo git.Repo, env func(string) string) (job *J
 		}
 	case env("GITLAB_CI") == "true":
 		job = gitLabJob(env)
-	case env("JENKINS_URL") != "" && env("CHANGE_ID") != "":
+	case env("JENKINS_HOME") != "" && env("CHANGE_ID") != "":
 		job = jenkinsJob(ctx, repo, env)
 	default:
 		return nil, nil
@@ -75,8 +75,13 @@ func gitLabJob(env func(string) string) *Job {
 	if number == "" {
 		return pushJob(env("CI_COMMIT_BRANCH"), env("CI_DEFAULT_BRANCH"), env("CI_COMMIT_BEFORE_SHA"), env("CI_COMMIT_SHA"))
 	}
+	base := env("CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
+	if env("CI_PROJECT_ID") != env("CI_MERGE_REQUEST_PROJECT_ID") {
+		// The pipeline runs in a fork, whose copy of the target branch may be old or missing.
+		base = env("CI_MERGE_REQUEST_DIFF_BASE_SHA")
+	}
 	return &Job{
-		Base: env("CI_MERGE_REQUEST_TARGET_BRANCH_NAME"), Issue: "MR-" + number, Title: env("CI_MERGE_REQUEST_TITLE"),
+		Base: base, Issue: "MR-" + number, Title: env("CI_MERGE_REQUEST_TITLE"),
 		// The first is set only in a pipeline of merged results.
 		Head: cmp.Or(env("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA"), env("CI_COMMIT_SHA")),
 	}

@@ -39,6 +39,26 @@ func TestAPushIsComparedFromAShallowClone(t *testing.T) {
 	}
 }
 
+func TestAPipelineInAForkIgnoresItsOldTargetBranch(t *testing.T) {
+	fork := testbed.NewRepo(t)
+	upstream := fork.Branch("work", map[string]string{"upstream": ""})
+	fork.Git("checkout", "--quiet", "work")
+	head := fork.Commit("Work", map[string]string{"work": ""})
+	clone := fork.Clone("--no-local", "--depth=1", "--branch=work")
+	job, err := Detect(t.Context(), clone.Repo, func(name string) string {
+		return map[string]string{
+			"GITLAB_CI": "true", "CI_COMMIT_SHA": head, "CI_PROJECT_ID": "10", "CI_MERGE_REQUEST_PROJECT_ID": "9", "CI_MERGE_REQUEST_IID": "7",
+			"CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main", "CI_MERGE_REQUEST_DIFF_BASE_SHA": upstream,
+		}[name]
+	})
+	testbed.Check(t, err)
+	base, err := job.Fetch(t.Context(), clone.Repo)
+	testbed.Check(t, err)
+	if got := clone.Git("merge-base", base, job.Head); got != upstream {
+		t.Errorf("the base is %s, want %s", got, upstream)
+	}
+}
+
 func TestAnotherRepositoryIsLeftAlone(t *testing.T) {
 	job, err := Detect(t.Context(), testbed.NewRepo(t).Repo, gitLabPush("work", "", strings.Repeat("1", 40)))
 	if job != nil || err != nil {
