@@ -51,7 +51,7 @@ LEVEL = Warn
 
 type object = map[string]any
 
-// A gitea is the real program on loopback, with the accounts maintainer, bot and stranger.
+// A gitea is the real program on loopback, with the accounts maintainer, member, bot and stranger.
 type gitea struct {
 	t   *testing.T
 	url string
@@ -80,7 +80,7 @@ func startGitea(t *testing.T) gitea {
 		response, err := http.Get(g.url + "/api/healthz")
 		return err == nil && response.Body.Close() == nil
 	})
-	for _, name := range []string{"maintainer", "bot", "stranger"} {
+	for _, name := range []string{"maintainer", "member", "bot", "stranger"} {
 		g.call("root", "POST /admin/users", object{"username": name, "password": giteaPassword, "email": name + "@example.com", "must_change_password": false}, nil)
 	}
 	return g
@@ -213,6 +213,20 @@ func TestPullRequestsOnGitea(t *testing.T) {
 
 	g.call("maintainer", "POST /repos/maintainer/tiny/issues/1/comments", object{"body": "/patchbench rerun"}, nil)
 	g.awaitComment(1, page(4))
+
+	// A member works in a fork to which the stranger can push.
+	g.call("maintainer", "PUT /repos/maintainer/tiny/collaborators/member", object{"permission": "write"}, nil)
+	g.call("member", "POST /repos/maintainer/tiny/forks", object{}, nil)
+	g.call("member", "PUT /repos/member/tiny/collaborators/stranger", object{"permission": "write"}, nil)
+	push("member", "shared", workOf(2100))
+	g.call("member", "POST /repos/maintainer/tiny/pulls", object{"title": "Shared work", "head": "member:shared", "base": "main"}, nil)
+	g.awaitComment(3, page(5))
+	foreign := d.Repo.Commit("Join in", workOf(2200))
+	d.Repo.Git("push", "--quiet", g.as("stranger")+"/member/tiny.git", "shared")
+	g.awaitComment(3, "/patchbench approve "+foreign)
+	push("member", "shared", workOf(2300))
+	g.awaitComment(3, page(6))
+
 	if log := d.Server.Log() + runner.Log(); strings.Contains(log, token.SHA1) || strings.Contains(log, hook[2]) {
 		t.Error("a secret is in a log")
 	}

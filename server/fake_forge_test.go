@@ -7,12 +7,15 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"unicode/utf8"
 
 	"github.com/patchbench/patchbench/internal/model"
 	"github.com/patchbench/patchbench/internal/testbed"
 )
+
+const fakeRepoID = 9
 
 // A fakeForge is GitHub or GitLab with one request, number 7, on the fixture's repository.
 type fakeForge struct {
@@ -22,8 +25,11 @@ type fakeForge struct {
 	author model.ForgeMember
 	head   string
 	closed bool
+	// forkOwner is zero if the branch is in the repository itself.
+	forkOwner model.ForgeMember
 	// statuses holds each commit's states in the order in which they were set.
-	statuses map[string][]string
+	statuses   map[string][]string
+	statusLink string
 }
 
 func newFakeForge(t *testing.T, kind model.TrackerKind, author model.ForgeMember) *fakeForge {
@@ -58,21 +64,32 @@ func (f *fakeForge) listComments(encode func(fakeComment) object) http.HandlerFu
 	}
 }
 
-func (f *fakeForge) setStatus(maxDescription int, states ...string) http.HandlerFunc {
+func (f *fakeForge) setStatus(maxDescription, refusal int, states ...string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		status, earlier := readJSON(r), f.statuses[r.PathValue("commit")]
+		state, last := status["state"], ""
+		if len(earlier) > 0 {
+			last = earlier[len(earlier)-1]
+		}
 		switch {
-		case !slices.Contains(states, status["state"]) || utf8.RuneCountInString(status["description"]) > maxDescription ||
+		case !slices.Contains(states, state) || utf8.RuneCountInString(status["description"]) > maxDescription ||
 			status["context"]+status["name"] != "patchbench/tiny" || status["target_url"] == "":
-			answerJSON(w, http.StatusUnprocessableEntity, object{"message": "Validation Failed"})
-		case f.kind == model.GitLab && status["state"] == "pending" && len(earlier) > 0 && earlier[len(earlier)-1] == "pending":
-			answerJSON(w, http.StatusBadRequest, object{"message": "Cannot transition status via :enqueue from :pending"})
+			answerJSON(w, refusal, object{"message": "Validation Failed"})
+		case f.kind == model.GitHub && strings.ContainsFunc(status["description"], func(r rune) bool { return utf8.RuneLen(r) == 4 }):
+			answerJSON(w, refusal, object{"message": "description doesn't accept 4-byte Unicode"})
+		case f.kind == model.GitLab && f.forkOwner.ID != 0 && status["ref"] == "" && last == "":
+			answerJSON(w, http.StatusNotFound, object{"message": "404 References for commit Not Found"})
+		case f.kind == model.GitLab && slices.Contains([]string{"pending pending", "running pending", "running running"}, last+" "+state):
+			answerJSON(w, refusal, object{"message": "Cannot transition status from :" + last})
 		default:
-			f.statuses[r.PathValue("commit")] = append(earlier, status["state"])
+			f.statuses[r.PathValue("commit")], f.statusLink = append(earlier, state), status["target_url"]
 			answerJSON(w, http.StatusCreated, object{"id": 1})
 		}
 	}
 }
+
+// sourceID is the id of the repository that has the request's branch.
+func (f *fakeForge) sourceID() int64 { return fakeRepoID + f.forkOwner.ID }
 
 func (f *fakeForge) state(open string) string {
 	if f.closed {
@@ -85,16 +102,19 @@ func (f *fakeForge) routeGitHub() {
 	const repo = "/api/v3/repos/team/tiny"
 	encode := func(c fakeComment) object { return object{"id": c.id, "user": c.author, "body": c.body} }
 	f.reply("GET /api/v3/user", func() object { return object{"id": bot.ID} })
-	f.reply("GET "+repo, func() object { return object{"id": 9} })
+	f.reply("GET "+repo, func() object { return object{"id": fakeRepoID} })
 	f.reply("GET "+repo+"/pulls/7", func() object {
-		return object{"title": markup, "state": f.state("open"), "user": f.author, "head": object{"sha": f.head}, "base": object{"ref": "main"}}
+		return object{
+			"title": markup, "state": f.state("open"), "user": f.author,
+			"head": object{"sha": f.head, "repo": object{"id": f.sourceID()}}, "base": object{"ref": "main", "repo": object{"id": fakeRepoID}},
+		}
 	})
 	f.reply("GET "+repo+"/collaborators/maintainer/permission", func() object { return object{"permission": "write"} })
 	f.reply("GET "+repo+"/collaborators/stranger/permission", func() object { return object{"permission": "read"} })
 	f.HandleFunc("GET "+repo+"/issues/7/comments", f.listComments(encode))
 	f.HandleFunc("POST "+repo+"/issues/{key}/comments", f.writeComment(65536, http.StatusUnprocessableEntity, encode))
 	f.HandleFunc("PATCH "+repo+"/issues/comments/{id}", f.writeComment(65536, http.StatusUnprocessableEntity, encode))
-	f.HandleFunc("POST "+repo+"/statuses/{commit}", f.setStatus(140, "pending", "success", "failure", "error"))
+	f.HandleFunc("POST "+repo+"/statuses/{commit}", f.setStatus(140, http.StatusUnprocessableEntity, "pending", "success", "failure", "error"))
 }
 
 func gitLabUser(m model.ForgeMember) object { return object{"id": m.ID, "username": m.Login} }
@@ -103,15 +123,18 @@ func (f *fakeForge) routeGitLab() {
 	const project = "/api/v4/projects/team%2Ftiny"
 	encode := func(c fakeComment) object { return object{"id": c.id, "author": gitLabUser(c.author), "body": c.body} }
 	f.reply("GET /api/v4/user", func() object { return gitLabUser(bot) })
-	f.reply("GET "+project, func() object { return object{"id": 9} })
+	f.reply("GET "+project, func() object { return object{"id": fakeRepoID} })
 	f.reply("GET "+project+"/merge_requests/7", func() object {
-		return object{"title": markup, "state": f.state("opened"), "author": gitLabUser(f.author), "sha": f.head, "target_branch": "main"}
+		return object{
+			"title": markup, "state": f.state("opened"), "author": gitLabUser(f.author), "sha": f.head, "target_branch": "main",
+			"source_project_id": f.sourceID(), "target_project_id": fakeRepoID,
+		}
 	})
 	f.reply("GET "+project+"/members/all/2", func() object { return object{"access_level": 30} }) // others are not found
 	f.HandleFunc("GET "+project+"/merge_requests/7/notes", f.listComments(encode))
 	f.HandleFunc("POST "+project+"/merge_requests/{key}/notes", f.writeComment(1_000_000, http.StatusBadRequest, encode))
 	f.HandleFunc("PUT "+project+"/merge_requests/7/notes/{id}", f.writeComment(1_000_000, http.StatusBadRequest, encode))
-	f.HandleFunc("POST "+project+"/statuses/{commit}", f.setStatus(255, "pending", "running", "success", "failed", "canceled", "skipped"))
+	f.HandleFunc("POST "+project+"/statuses/{commit}", f.setStatus(255, http.StatusBadRequest, "pending", "running", "success", "failed", "canceled", "skipped"))
 }
 
 // webhook sends whichever of the two payloads is this forge's.
@@ -137,6 +160,18 @@ func (f *fakeForge) announceWith(secret string) response {
 func (f *fakeForge) announce() {
 	f.t.Helper()
 	f.announceWith(f.hook.Secret).want(f.t, http.StatusAccepted, "queued")
+}
+
+// announceFork tells of a commit that somebody has pushed to the fork or, without pushed, of their editing the title.
+func (f *fakeForge) announceFork(who model.ForgeMember, commit string, pushed bool) {
+	f.t.Helper()
+	gitHub := object{"action": "edited", "number": 7, "sender": who, "pull_request": object{"head": object{"sha": commit, "repo": object{"owner": f.forkOwner}}}}
+	gitLab := object{"iid": 7, "action": "update", "last_commit": object{"id": commit}, "source": object{"path_with_namespace": f.forkOwner.Login + "/tiny"}}
+	if pushed {
+		gitHub["action"], gitHub["after"], gitLab["oldrev"] = "synchronize", commit, strings.Repeat("1", 40)
+	}
+	f.webhook(f.hook.Secret, "pull_request", gitHub, object{"object_kind": "merge_request", "user": gitLabUser(who), "object_attributes": gitLab}).
+		want(f.t, http.StatusAccepted, "queued")
 }
 
 // commit makes a new head for the request, and does not announce it.
@@ -170,7 +205,9 @@ func (f *fakeForge) wantStatuses(commit string, want ...string) {
 	}
 	f.Lock()
 	defer f.Unlock()
-	if got := slices.Compact(slices.Clone(f.statuses[commit])); !slices.Equal(got, want) {
+	// On GitLab, running follows pending and means no more.
+	got := slices.DeleteFunc(slices.Clone(f.statuses[commit]), func(state string) bool { return state == "running" })
+	if got = slices.Compact(got); !slices.Equal(got, want) {
 		f.t.Fatalf("commit %.7s has had the statuses %q, want %q", commit, got, want)
 	}
 }

@@ -35,7 +35,7 @@ func TestARequestKeepsOneCommentAndOneStatus(t *testing.T) {
 		f.wantComments("7", "-1 overall")
 		f.wantStatuses(first, "pending", "failure")
 
-		f.accept(1, "Worth it, @everybody.\n/merge "+strings.Repeat("long ", 100))
+		f.accept(1, "Worth it, @everybody.\n/merge 🚀 "+strings.Repeat("long ", 100))
 		f.wantComments("7", "accepted by admin: Worth it, ` @everybody. ` /merge")
 		f.wantStatuses(first, "pending", "failure", "success")
 
@@ -95,6 +95,11 @@ func TestAStrangersCommitWaitsForApproval(t *testing.T) {
 		f.say(4, maintainer, "/patchbench approve "+first)
 		f.wantComparisons("queued")
 		f.wantStatuses(first, "pending")
+		f.with(func() {
+			if !strings.HasSuffix(f.statusLink, "/comparisons/1") {
+				t.Errorf("after the approval, the status links to %s", f.statusLink)
+			}
+		})
 
 		second := f.push("two")
 		f.say(5, maintainer, "/patchbench approve "+first)
@@ -117,6 +122,47 @@ func TestAStrangersCommitWaitsForApproval(t *testing.T) {
 		f.repo.Git("update-ref", "refs/merge-requests/7/head", second)
 		f.wantComparisons("canceled queued")
 	})
+}
+
+func TestInAForkAMemberAnswersOnlyForTheirOwnPushes(t *testing.T) {
+	onEachForge(t, maintainer, func(t *testing.T, f *fakeForge) {
+		f.with(func() { f.forkOwner = maintainer })
+		own := f.commit("one")
+		f.announceFork(maintainer, own, true)
+		f.wantComparisons("queued")
+		f.wantStatuses(own, "pending")
+
+		foreign := f.commit("two")
+		f.announceFork(stranger, foreign, true)
+		f.announceFork(maintainer, own, true) // late
+		f.announceFork(maintainer, foreign, false)
+		f.say(1, maintainer, "/patchbench rerun")
+		f.wantComparisons("canceled")
+		f.wantComments("7", "/patchbench approve "+foreign)
+
+		f.with(func() { f.forkOwner = stranger })
+		third := f.commit("three")
+		f.announceFork(stranger, third, true)
+		f.announceFork(maintainer, third, true)
+		f.wantComparisons("canceled")
+		f.say(2, maintainer, "/patchbench approve "+third)
+		f.wantComparisons("canceled queued")
+	})
+}
+
+func TestASecondRequestForACommitLeavesItsStatus(t *testing.T) {
+	f := newFakeForge(t, model.GitHub, maintainer)
+	commit := f.push("one")
+	f.wantComparisons("queued")
+	f.finish(1)
+	f.settle()
+	f.reply("GET /api/v3/repos/team/tiny/pulls/8", func() object {
+		return object{"state": "open", "user": stranger, "head": object{"sha": commit}, "base": object{"ref": "main"}}
+	})
+	f.HandleFunc("GET /api/v3/repos/team/tiny/issues/8/comments", func(w http.ResponseWriter, _ *http.Request) { answerJSON(w, http.StatusOK, []object{}) })
+	f.webhook(f.hook.Secret, "pull_request", object{"action": "opened", "number": 8}, object{})
+	f.wantComments("8", "Waiting for a reviewer")
+	f.wantStatuses(commit, "pending", "failure")
 }
 
 func (f *fakeTracker) awaitOnPage(path, text string) (page string) {

@@ -167,3 +167,34 @@ func TestJiraPatchesAreTestedOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestAnExpiredJiraTokenShows(t *testing.T) {
+	j := newFakeJira(t, model.JiraCloud)
+	j.with(func() {
+		j.intercept = func(w http.ResponseWriter, r *http.Request) bool {
+			if strings.HasSuffix(r.URL.Path, "/myself") {
+				w.WriteHeader(http.StatusUnauthorized)
+			} else {
+				answerJSON(w, http.StatusOK, object{"issues": []object{}, "isLast": true})
+			}
+			return true
+		}
+	})
+	j.attachAndPoll()
+	j.awaitOnPage("/projects/tiny/trackers", "401 Unauthorized")
+}
+
+func TestASignInPageIsNoAttachment(t *testing.T) {
+	j := newFakeJira(t, model.Jira)
+	j.with(func() {
+		j.intercept = func(w http.ResponseWriter, r *http.Request) bool {
+			hidden := strings.HasPrefix(r.URL.Path, "/secure/")
+			if hidden {
+				_, _ = fmt.Fprint(w, "<html>Sign in</html>")
+			}
+			return hidden
+		}
+	})
+	j.attachAndPoll(fakeAttachment{"TINY-1", "TINY-1.patch", "text/plain", testbed.DocsPatch})
+	j.awaitOnPage("/projects/tiny/trackers", "single sign-on")
+}

@@ -76,6 +76,18 @@ func (p threadSync) status(n news) tracker.Status {
 	return tracker.Status{Context: "patchbench/" + p.project.Name, State: n.state, Description: model.Line(n.line, tracker.MaxDescription), URL: n.url}
 }
 
+// setStatus leaves alone a commit that only another request has had measured: a
+// status belongs to the commit, and anybody can open a second request for it.
+func (p threadSync) setStatus(ctx context.Context, forge tracker.Forge, status tracker.Status) error {
+	t := p.thread
+	if t.ComparisonID == nil {
+		if measured, err := p.store.MeasuredElsewhere(ctx, *t); err != nil || measured {
+			return err
+		}
+	}
+	return forge.SetStatus(ctx, t.Key, t.Revision, status)
+}
+
 func (p threadSync) postToForge(ctx context.Context, forge tracker.Forge) error {
 	t := p.thread
 	if t.Revision == "" {
@@ -96,7 +108,7 @@ func (p threadSync) postToForge(ctx context.Context, forge tracker.Forge) error 
 	}
 	// Either is worth having without the other: a locked request takes no comments.
 	status := p.status(n)
-	statusErr := sendOnce(&t.SentStatus, fmt.Sprint(t.Revision, status), func() error { return forge.SetStatus(ctx, t.Revision, status) })
+	statusErr := sendOnce(&t.SentStatus, fmt.Sprint(t.Revision, status), func() error { return p.setStatus(ctx, forge, status) })
 	if tracker.RetryAt(statusErr).IsZero() {
 		err = p.putComment(ctx, forge, body, fmt.Sprintf("<!-- patchbench project %d -->", p.project.ID))
 	}

@@ -89,7 +89,7 @@ func (p threadSync) followRequest(ctx context.Context, forge tracker.Forge, comm
 	if request.Head != t.Revision || request.BaseRef != t.BaseRef {
 		if request.Head != t.Revision && (t.Waiting || current.ID != 0 && !current.State.Finished()) {
 			// Only tidies up: the old commit may be gone, and must not hold up the new one.
-			_ = forge.SetStatus(ctx, t.Revision, p.status(news{state: tracker.Canceled, line: "A newer commit replaced this one.", url: p.link(current)}))
+			_ = p.setStatus(ctx, forge, p.status(news{state: tracker.Canceled, line: "A newer commit replaced this one.", url: p.link(current)}))
 		}
 		if err := p.moveTo(ctx, request.Head); err != nil {
 			return err
@@ -104,7 +104,8 @@ func (p threadSync) followRequest(ctx context.Context, forge tracker.Forge, comm
 	}
 
 	allowed := t.Approved == request.Head
-	if !allowed {
+	// Others may be able to push to a fork, so there the author answers only for their own pushes.
+	if !allowed && (!request.Forked || command.Pushed == request.Head && command.By.ID == request.Author.ID) {
 		if allowed, err = forge.MayPush(ctx, request.Author); err != nil {
 			return err
 		}
@@ -112,6 +113,7 @@ func (p threadSync) followRequest(ctx context.Context, forge tracker.Forge, comm
 	if t.Waiting = !allowed; t.Waiting {
 		return nil
 	}
+	t.Approved = request.Head
 	return p.start(ctx, model.Proposal{Head: request.HeadRef, Base: request.BaseRef}, request.Head)
 }
 

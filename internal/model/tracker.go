@@ -96,7 +96,7 @@ type Thread struct {
 	ComparisonID *int64
 	Waiting      bool
 	Refusal      string
-	// Approved is the commit that a reviewer has allowed to run.
+	// Approved is the commit that a reviewer has allowed to run, or that a trusted author has pushed.
 	Approved string
 	// Attachments lists the ids of those that have been examined.
 	Attachments string
@@ -126,6 +126,8 @@ type Command struct {
 	Rerun bool `json:"rerun,omitempty"`
 	// Approve is the full id of a commit that may run.
 	Approve string `json:"approve,omitempty"`
+	// Pushed is a commit that By has offered from a repository of their own, by opening the request or pushing to it.
+	Pushed string `json:"pushed,omitempty"`
 	// Resend posts the comment and the status even if they seem to be there.
 	Resend bool `json:"resend,omitempty"`
 	// CommentID and By are zero for a command from a page, which has checked the caller's role.

@@ -84,6 +84,13 @@ func (s *Store) ThreadsInNeed(ctx context.Context, projectID int64, series *stri
 		WHERE p.id = $1 AND (waiting OR h.problem <> '') AND series = coalesce($2, series) ORDER BY h.id DESC LIMIT 500`, projectID, series)
 }
 
+// MeasuredElsewhere reports whether another of the tracker's threads has a comparison of this one's revision.
+func (s *Store) MeasuredElsewhere(ctx context.Context, t model.Thread) (bool, error) {
+	return value[bool](ctx, s.pool, `
+		SELECT EXISTS (SELECT FROM threads WHERE tracker_id = $1 AND revision = $2 AND id <> $3 AND comparison_id IS NOT NULL)`,
+		t.TrackerID, t.Revision, t.ID)
+}
+
 // LatestRerun returns the newest comparison of the same change in the same series, which may be the given one.
 func (s *Store) LatestRerun(ctx context.Context, id int64) (model.Comparison, error) {
 	return record[model.Comparison](ctx, s.pool, selectComparisons+`WHERE c.id = (

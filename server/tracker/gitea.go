@@ -52,6 +52,7 @@ func (g *gitea) Request(ctx context.Context, key string) (Request, error) {
 	return Request{
 		Title: pull.Title, Author: model.ForgeMember{ID: pull.Poster.ID, Login: pull.Poster.UserName},
 		Closed: pull.State != sdk.StateOpen, Head: pull.Head.Sha, HeadRef: "refs/pull/" + key + "/head", BaseRef: pull.Base.Ref,
+		Forked: pull.Head.RepoID != pull.Base.RepoID,
 	}, nil
 }
 
@@ -65,7 +66,7 @@ func (g *gitea) MayPush(ctx context.Context, who model.ForgeMember) (bool, error
 	return result.Permission == sdk.AccessModeWrite || result.Permission == sdk.AccessModeAdmin || result.Permission == sdk.AccessModeOwner, nil
 }
 
-func (g *gitea) SetStatus(ctx context.Context, commit string, s Status) error {
+func (g *gitea) SetStatus(ctx context.Context, _, commit string, s Status) error {
 	state := map[State]sdk.StatusState{
 		Pending: sdk.StatusPending, Success: sdk.StatusSuccess, Failure: sdk.StatusFailure, NoVerdict: sdk.StatusError, Canceled: sdk.StatusError,
 	}[s.State]

@@ -3,6 +3,7 @@ package tracker
 import (
 	"context"
 	"iter"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -49,6 +50,7 @@ func (g *gitHub) Request(ctx context.Context, key string) (Request, error) {
 	return Request{
 		Title: pull.GetTitle(), Author: model.ForgeMember{ID: pull.GetUser().GetID(), Login: pull.GetUser().GetLogin()},
 		Closed: pull.GetState() != "open", Head: pull.GetHead().GetSHA(), HeadRef: "refs/pull/" + key + "/head", BaseRef: pull.GetBase().GetRef(),
+		Forked: pull.GetHead().GetRepo().GetID() != pull.GetBase().GetRepo().GetID(),
 	}, err
 }
 
@@ -60,8 +62,12 @@ func (g *gitHub) MayPush(ctx context.Context, who model.ForgeMember) (bool, erro
 	return level.GetPermission() == "admin" || level.GetPermission() == "write", err // maintain counts as write
 }
 
-func (g *gitHub) SetStatus(ctx context.Context, commit string, s Status) error {
+// GitHub refuses a status whose description has one of these, as most emoji are.
+var fourByteRune = regexp.MustCompile(`[\x{10000}-\x{10FFFF}]`)
+
+func (g *gitHub) SetStatus(ctx context.Context, _, commit string, s Status) error {
 	state := map[State]string{Pending: "pending", Success: "success", Failure: "failure", NoVerdict: "error", Canceled: "error"}[s.State]
+	s.Description = fourByteRune.ReplaceAllString(s.Description, "\uFFFD")
 	_, _, err := g.api.Repositories.CreateStatus(ctx, g.owner, g.repo, commit,
 		github.RepoStatus{State: &state, Context: &s.Context, Description: &s.Description, TargetURL: &s.URL})
 	return err

@@ -31,6 +31,8 @@ func (g *gitLab) Check(ctx context.Context) (string, error) {
 	return decimal(user.ID), err
 }
 
+func mergeRequestRef(key string) string { return "refs/merge-requests/" + key + "/head" }
+
 func (g *gitLab) Request(ctx context.Context, key string) (Request, error) {
 	merge, _, err := g.api.MergeRequests.GetMergeRequest(g.repo, number(key), nil, gitlab.WithContext(ctx))
 	if err != nil {
@@ -38,7 +40,8 @@ func (g *gitLab) Request(ctx context.Context, key string) (Request, error) {
 	}
 	request := Request{
 		Title: merge.Title, Closed: merge.State != "opened" && merge.State != "locked",
-		Head: merge.SHA, HeadRef: "refs/merge-requests/" + key + "/head", BaseRef: merge.TargetBranch,
+		Head: merge.SHA, HeadRef: mergeRequestRef(key), BaseRef: merge.TargetBranch,
+		Forked: merge.SourceProjectID != merge.TargetProjectID,
 	}
 	if merge.Author != nil {
 		request.Author = model.ForgeMember{ID: merge.Author.ID, Login: merge.Author.Username}
@@ -54,17 +57,34 @@ func (g *gitLab) MayPush(ctx context.Context, who model.ForgeMember) (bool, erro
 	return err == nil && member.AccessLevel >= gitlab.DeveloperPermissions, err
 }
 
-func (g *gitLab) SetStatus(ctx context.Context, commit string, s Status) error {
+func (g *gitLab) SetStatus(ctx context.Context, key, commit string, s Status) error {
 	state := map[State]gitlab.BuildStateValue{
 		Pending: gitlab.Pending, Success: gitlab.Success, Failure: gitlab.Failed, NoVerdict: gitlab.Failed, Canceled: gitlab.Canceled,
 	}[s.State]
-	_, _, err := g.api.Commits.SetCommitStatus(g.repo, commit,
-		&gitlab.SetCommitStatusOptions{State: state, Name: &s.Context, Description: &s.Description, TargetURL: &s.URL}, gitlab.WithContext(ctx))
-	// GitLab refuses to go from pending to pending.
-	if refusal, ok := errors.AsType[*Error](err); ok && s.State == Pending && strings.Contains(refusal.Message, "Cannot transition status") {
-		return nil
+	options := gitlab.SetCommitStatusOptions{State: state, Name: &s.Context, Description: &s.Description, TargetURL: &s.URL}
+	send := func() error {
+		_, _, err := g.api.Commits.SetCommitStatus(g.repo, commit, &options, gitlab.WithContext(ctx))
+		return err
+	}
+	// Without a ref the status joins the commit's pipeline, or else its branch. A fork's commit may have neither.
+	err := send()
+	if notFound(err) {
+		options.Ref = new(mergeRequestRef(key))
+		err = send()
+	}
+	// A pending status takes a new text and link only by moving on to running, and a running one takes none.
+	if s.State == Pending && refusesTransition(err) {
+		options.State = gitlab.Running
+		if err = send(); refusesTransition(err) {
+			return nil
+		}
 	}
 	return err
+}
+
+func refusesTransition(err error) bool {
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && strings.Contains(refusal.Message, "Cannot transition status")
 }
 
 func (g *gitLab) comments(ctx context.Context, key string) iter.Seq2[comment, error] {

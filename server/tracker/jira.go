@@ -108,11 +108,16 @@ func (j *Jira) call(ctx context.Context, method, path string, body []byte, out a
 
 // Check also tries the filter.
 func (j *Jira) Check(ctx context.Context) (string, error) {
-	var self jiraUser
-	err := j.call(ctx, http.MethodGet, "/myself", nil, &self)
+	account, err := j.account(ctx)
 	if err == nil {
 		_, _, err = j.search(ctx, "")
 	}
+	return account, err
+}
+
+func (j *Jira) account(ctx context.Context) (string, error) {
+	var self jiraUser
+	err := j.call(ctx, http.MethodGet, "/myself", nil, &self)
 	return self.id(), err
 }
 
@@ -122,7 +127,15 @@ func (u jiraUser) id() string { return cmp.Or(u.AccountID, u.Key) }
 
 // Issues lists those that match the filter.
 func (j *Jira) Issues(ctx context.Context) iter.Seq2[Issue, error] {
-	return pages(func(cursor string) ([]Issue, string, error) { return j.search(ctx, cursor) })
+	return pages(func(cursor string) ([]Issue, string, error) {
+		if cursor == "" {
+			// A search takes an expired token for an anonymous visitor, and may just find nothing.
+			if _, err := j.account(ctx); err != nil {
+				return nil, "", err
+			}
+		}
+		return j.search(ctx, cursor)
+	})
 }
 
 func (j *Jira) search(ctx context.Context, cursor string) ([]Issue, string, error) {
@@ -181,6 +194,9 @@ func (j *Jira) NewestPatch(ctx context.Context, issue Issue) (Attachment, []byte
 		}
 		if _, err := patch.Parse(a.Filename, content); err == nil || named && bytes.Contains(content, []byte("\n@@ ")) {
 			return a, content, nil
+		}
+		if len(content) != min(a.Size, patch.MaxSize+1) {
+			return a, nil, fmt.Errorf("attachment %s has %d bytes, but %d arrived: single sign-on may have sent its page instead", a.ID, a.Size, len(content))
 		}
 	}
 	return Attachment{}, nil, nil

@@ -28,7 +28,7 @@ type Forge interface {
 	Request(ctx context.Context, key string) (Request, error)
 	// MayPush reports whether the account can write to the repository.
 	MayPush(ctx context.Context, who model.ForgeMember) (bool, error)
-	SetStatus(ctx context.Context, commit string, status Status) error
+	SetStatus(ctx context.Context, key, commit string, status Status) error
 }
 
 // New returns a [Forge] or a [*Jira]. It does no I/O.
@@ -50,6 +50,8 @@ type Request struct {
 	Title  string
 	Author model.ForgeMember
 	Closed bool
+	// Forked means that the branch is in another repository, where others may be able to push.
+	Forked bool
 	// HeadRef is where the project's own repository keeps the commit Head.
 	Head, HeadRef string
 	BaseRef       string

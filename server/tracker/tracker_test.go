@@ -72,6 +72,7 @@ func TestRateLimits(t *testing.T) {
 		{403, nil, "You have exceeded a secondary rate limit.", time.Minute},
 		{429, nil, "", time.Minute},
 		{403, http.Header{"X-Ratelimit-Remaining": {"4999"}, "X-Ratelimit-Reset": {reset}}, "Forbidden", 0},
+		{404, http.Header{"Retry-After": {"0"}, "X-Ratelimit-Remaining": {"9"}}, "", 0},
 		{500, nil, "", 0},
 	} {
 		wait, limited := rateLimit(&http.Response{StatusCode: c.status, Header: c.header}, c.message)

@@ -68,7 +68,8 @@ func (r refusals) RoundTrip(request *http.Request) (*http.Response, error) {
 // rateLimit says how long a refusal asks us to wait.
 func rateLimit(response *http.Response, message string) (wait time.Duration, limited bool) {
 	header := response.Header
-	if seconds, err := strconv.ParseInt(header.Get("Retry-After"), 10, 32); err == nil {
+	// Jira Data Center also sends the header, as 0, with replies that are within its limit.
+	if seconds, err := strconv.ParseInt(header.Get("Retry-After"), 10, 32); err == nil && seconds > 0 {
 		return time.Duration(seconds) * time.Second, true
 	}
 	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {

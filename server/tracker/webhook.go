@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/google/go-github/v93/github"
@@ -63,6 +62,14 @@ func readGitHubEvent(header http.Header, body []byte) (event Event, repo string,
 		Repository struct {
 			FullName string `json:"full_name"`
 		}
+		Sender      model.ForgeMember
+		After       string
+		PullRequest struct {
+			Head struct {
+				SHA  string
+				Repo struct{ Owner model.ForgeMember }
+			}
+		} `json:"pull_request"`
 		Issue struct {
 			Number      int64
 			PullRequest *struct{} `json:"pull_request"`
@@ -76,8 +83,13 @@ func readGitHubEvent(header http.Header, body []byte) (event Event, repo string,
 	err = json.Unmarshal(body, &payload)
 	switch cmp.Or(header.Get("X-Gitea-Event"), header.Get("X-Forgejo-Event"), header.Get(github.EventTypeHeader)) {
 	case "pull_request":
-		// An edit may change the target branch.
-		if slices.Contains([]string{"opened", "reopened", "synchronize", "synchronized", "edited", "closed"}, payload.Action) {
+		switch head := payload.PullRequest.Head; payload.Action {
+		case "opened", "synchronize", "synchronized":
+			event.Key = decimal(payload.Number)
+			if payload.Sender.ID == head.Repo.Owner.ID {
+				event.Command = model.Command{Pushed: cmp.Or(payload.After, head.SHA), By: payload.Sender}
+			}
+		case "reopened", "edited", "closed": // an edit may change the target branch
 			event.Key = decimal(payload.Number)
 		}
 	case "issue_comment":
@@ -88,6 +100,10 @@ func readGitHubEvent(header http.Header, body []byte) (event Event, repo string,
 	return event, payload.Repository.FullName, err
 }
 
+type gitLabProject struct {
+	Path string `json:"path_with_namespace"`
+}
+
 func readGitLabEvent(_ http.Header, body []byte) (event Event, repo string, err error) {
 	var payload struct {
 		Kind string `json:"object_kind"`
@@ -95,21 +111,27 @@ func readGitLabEvent(_ http.Header, body []byte) (event Event, repo string, err 
 			ID       int64
 			Username string
 		}
-		Project struct {
-			Path string `json:"path_with_namespace"`
-		}
-		Object struct {
+		Project gitLabProject
+		Object  struct {
 			ID, IID      int64
 			Note, Action string
+			// OldRev is there only if an update has brought commits.
+			OldRev     string
+			Source     gitLabProject
+			LastCommit struct{ ID string } `json:"last_commit"`
 		} `json:"object_attributes"`
 		MergeRequest *struct{ IID int64 } `json:"merge_request"`
 	}
 	err = json.Unmarshal(body, &payload)
+	user := model.ForgeMember{ID: payload.User.ID, Login: payload.User.Username}
 	switch object := payload.Object; {
 	case payload.Kind == "merge_request":
 		event.Key = decimal(object.IID)
+		if (object.Action == "open" || object.OldRev != "") && strings.HasPrefix(object.Source.Path, user.Login+"/") {
+			event.Command = model.Command{Pushed: object.LastCommit.ID, By: user}
+		}
 	case payload.Kind == "note" && payload.MergeRequest != nil && object.Action != "update":
-		event = commentEvent(payload.MergeRequest.IID, object.ID, model.ForgeMember{ID: payload.User.ID, Login: payload.User.Username}, object.Note)
+		event = commentEvent(payload.MergeRequest.IID, object.ID, user, object.Note)
 	}
 	return event, payload.Project.Path, err
 }
