@@ -29,8 +29,9 @@ calibrate:
 	go run ./bench/calibrate $(ARGS)
 
 bench:
-	scripts/install-deps git postgres bubblewrap
+	scripts/install-deps git postgres bubblewrap chromium
 	go test -run '^$$' -bench . -benchtime 3x -timeout 30m ./bench/timing $(ARGS)
+	go test -run '^$$' -bench 'LargeReport|PagesAtScale' -benchtime 40x ./server
 
 soak:
 	scripts/install-deps git postgres bubblewrap

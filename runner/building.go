@@ -79,7 +79,9 @@ func (c *comparison) setUp(ctx context.Context, trees *[2]*checkout.Tree, source
 		log, err := source.RunBox().Run(ctx, sandbox.Command{Args: []string{"sh", "-c", c.settings.Setup}, Dir: source.Dir, Timeout: setupTimeout})
 		if sandbox.IsFailure(err) {
 			check = report.Check{Vote: verdict.Abstain, Subsystem: report.Compile, Comment: "The set-up command fails on the base.", Log: log + err.Error() + "\n"}
-			if report.Side(i) == report.CandidateSide {
+			if fault := build.RunnerFault(log); fault != "" {
+				check.Comment = "This machine cannot run the set-up command: " + fault
+			} else if report.Side(i) == report.CandidateSide {
 				check.Vote, check.Comment = verdict.Fail, "The patch breaks the set-up command."
 			}
 			return check, nil

@@ -59,6 +59,10 @@ func TestChecksCountOnlyWhatIsNew(t *testing.T) {
 	compare(t, base, files{"u/u.go": "package u\n\nconst Answer = 41\n"}).
 		wantVote(verdict.Fail, "The patch fails TestAnswer in example.com/m/u.").wantCheck(report.Unit, verdict.Fail, "wrong answer")
 
+	// It fails every time, and never under the same name.
+	compare(t, simple(nil), files{"v/v_test.go": tests("v", `func TestAny(t *testing.T) { t.Run(fmt.Sprint(time.Now().UnixNano()), func(t *testing.T) { t.Fail() }) }`)}).
+		wantVote(verdict.Fail, "The patch fails TestAny/")
+
 	base[".patchbench.yaml"] = "checks: {vet: fail, unit: off}\n"
 	if o := compare(t, base, sloppy).wantVote(verdict.Fail, "go vet: 1 new"); len(o.Checks) != 5 {
 		t.Errorf("got %d checks, want all but unit", len(o.Checks))

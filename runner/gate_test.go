@@ -38,6 +38,20 @@ func TestRenamedAPIVotesOnlyWithUnchangedBenchmarks(t *testing.T) {
 	o.wantVote(verdict.Fail, "1 of 1").wantTimes(verdicts{"Kept": verdict.Worse, "Moved": verdict.Unrated})
 }
 
+func TestOnlyUnratedBenchmarksIsNoPass(t *testing.T) {
+	renamed := func(name string) files {
+		return files{"api/a.go": "package api\n\nfunc " + name + "() {}\n", "api/a_test.go": tests("api", benchmark("Moved", "for b.Loop() { "+name+"() }"))}
+	}
+	compare(t, simple(renamed("Old")), renamed("New")).wantVote(verdict.Abstain, "No benchmark that the patch affects")
+}
+
+func TestSparseCheckoutIsNoDeletion(t *testing.T) {
+	request := newRequest(t, simple(files{"m.go": callsLibrary("m", "example.com/m/lib"), "lib/lib.go": library("lib", 1000)}), nil)
+	git(t, request.Repo, "sparse-checkout", "set", "docs")
+	request.Head = ""
+	run(t, request).wantVote(verdict.Pass, "same code")
+}
+
 func TestNewBenchmarkAloneIsAdded(t *testing.T) {
 	compare(t, simple(nil), files{"new_test.go": tests("m", benchmark("New", loop))}).
 		wantVote(verdict.Pass, "New: New.").wantTimes(verdicts{"Work": verdict.Identical, "New": verdict.Added})
@@ -65,6 +79,7 @@ func TestWhatCountsAsIdentical(t *testing.T) {
 		"data":                    {nil, files{"data/words.txt": "b\n"}, false},
 		"a README that is read":   {reads(`"README.md"`), files{"README.md": "b\n"}, false},
 		"a document by its kind":  {reads(`os.Args[0] + ".md"`), files{"README.md": "b\n"}, false},
+		"a program that is run":   {files{"run.go": "package m\n\nimport _ \"os/exec\"\n"}, files{"tool/main.go": "package main\n\nfunc main() {}\n"}, false},
 		"a document that's built": {files{"e.go": "package m\n\nimport _ \"embed\"\n\n//go:embed README.md\nvar Text string\n", "README.md": "a\n"}, files{"README.md": "b\n"}, false},
 	} {
 		t.Run(name, func(t *testing.T) {

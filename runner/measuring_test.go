@@ -80,7 +80,7 @@ func TestNoisyOutputAndOddNames(t *testing.T) {
 func TestFailingBenchmarksDoNotStopTheRest(t *testing.T) {
 	const broken = "\nconst Broken = "
 	o := compare(t, files{
-		"go.mod": goMod, ".patchbench.yaml": "timeout: 5s\n", "m.go": library("m", 1000, broken+"false\n"),
+		"go.mod": goMod, ".patchbench.yaml": "timeout: 3s\n", "m.go": library("m", 1000, broken+"false\n"),
 		"m_test.go": tests("m",
 			benchmark("Fatal", `if Broken { b.Fatal("wrong answer") }; `+loop),
 			benchmark("Hangs", `if Broken { time.Sleep(time.Hour) }; `+loop),
@@ -91,7 +91,7 @@ func TestFailingBenchmarksDoNotStopTheRest(t *testing.T) {
 	o.wantVote(verdict.Fail, "The patch breaks Fatal, Hangs, Parent/panics.").
 		wantTimes(verdicts{"Fatal": verdict.Failed, "Hangs": verdict.Failed, "Parent/panics": verdict.Failed, "Parent/after": verdict.Same, "Old": verdict.Skipped}).
 		wantCheck(report.Bench, verdict.Fail, "wrong answer").wantCheck(report.Bench, verdict.Fail, "panic: boom").
-		wantCheck(report.Bench, verdict.Fail, "time limit of 5s").wantCheck(report.Bench, verdict.Warn, "because of the base: Old")
+		wantCheck(report.Bench, verdict.Fail, "time limit of 3s").wantCheck(report.Bench, verdict.Warn, "because of the base: Old")
 }
 
 func TestSidesThatShareAPortAlternate(t *testing.T) {

@@ -83,7 +83,7 @@ func findOrigin(ctx context.Context, dir string) (origin, error) {
 // checkOut lays out both trees, reads the base's settings, and makes the patch row.
 func (c *comparison) checkOut(ctx context.Context, from origin) (trees [2]*checkout.Tree, check report.Check, err error) {
 	dirs := [2]string{c.workspace.path(baseTree), c.workspace.path(candidateTree)}
-	var missing []string
+	var missing, missingOnCandidate []string
 	var stale *checkout.StaleError
 	var group errgroup.Group
 	group.Go(func() (err error) {
@@ -93,7 +93,8 @@ func (c *comparison) checkOut(ctx context.Context, from origin) (trees [2]*check
 		return err
 	})
 	group.Go(func() error {
-		err := c.layOutCandidate(ctx, from, dirs[1])
+		var err error
+		missingOnCandidate, err = c.layOutCandidate(ctx, from, dirs[1])
 		if err == nil || errors.As(err, &stale) {
 			trees[1], err = c.adopt(from, dirs[1])
 		}
@@ -104,6 +105,10 @@ func (c *comparison) checkOut(ctx context.Context, from origin) (trees [2]*check
 	}
 	if err != nil {
 		return trees, check, err
+	}
+
+	if i := slices.IndexFunc(missingOnCandidate, func(path string) bool { return !slices.Contains(missing, path) }); i >= 0 {
+		return trees, check, fmt.Errorf("the repository lacks the head's commit of submodule %s; fetch it there", missingOnCandidate[i])
 	}
 
 	check = report.Check{Vote: verdict.Pass, Subsystem: report.Patch}
@@ -128,18 +133,19 @@ func (c *comparison) checkOut(ctx context.Context, from origin) (trees [2]*check
 
 func (c *comparison) note(text string) { c.report.Notes = append(c.report.Notes, text) }
 
-func (c *comparison) layOutCandidate(ctx context.Context, from origin, dir string) error {
+// layOutCandidate also returns the submodules that it could not fill.
+func (c *comparison) layOutCandidate(ctx context.Context, from origin, dir string) (missing []string, err error) {
 	if c.Head == "" && c.Patch == nil {
-		return checkout.CopyWorkingTree(ctx, from.Repo, dir)
+		return nil, checkout.CopyWorkingTree(ctx, from.Repo, dir)
 	}
-	_, err := checkout.Export(ctx, from.Repo, cmp.Or(c.report.Candidate.Commit, c.report.Base.Commit), dir)
+	missing, err = checkout.Export(ctx, from.Repo, cmp.Or(c.report.Candidate.Commit, c.report.Base.Commit), dir)
 	if err != nil || c.Patch == nil {
-		return err
+		return missing, err
 	}
 	if err := c.workspace.box.Adopt(dir); err != nil {
-		return err
+		return nil, err
 	}
-	return checkout.Apply(ctx, c.workspace.box, c.Patch, dir)
+	return missing, checkout.Apply(ctx, c.workspace.box, c.Patch, dir)
 }
 
 // adopt readies a fresh tree for building.

@@ -40,6 +40,16 @@ func (s *services) neededBy(pkg *build.Package) bool {
 	return slices.ContainsFunc(s.declared, func(d settings.Service) bool { return d.Packages.Match(pkg.ImportPath, pkg.Dir) })
 }
 
+// runOnBase reports whether the base has started all the services that a package needs.
+func (s *services) runOnBase(pkg *build.Package) bool {
+	for i, declared := range s.declared {
+		if started := s.sides[report.BaseSide].started[i]; declared.Packages.Match(pkg.ImportPath, pkg.Dir) && (started == nil || started.err != nil) {
+			return false
+		}
+	}
+	return true
+}
+
 // connect returns the program with the environment and the network of the services that it needs.
 func (s *services) connect(ctx context.Context, side report.Side, pkg *build.Package, program build.Program) (*build.Program, error) {
 	own := &s.sides[side]
@@ -48,7 +58,9 @@ func (s *services) connect(ctx context.Context, side report.Side, pkg *build.Pac
 			continue
 		}
 		if own.started[i] == nil {
-			own.started[i] = own.start(ctx, declared)
+			if own.started[i] = own.start(ctx, declared); own.started[i].err != nil {
+				own.started[i] = own.start(ctx, declared) // its port may have been taken meanwhile
+			}
 		}
 		if err := own.started[i].err; err != nil {
 			return nil, fmt.Errorf("%s %w", declared.Name, err)

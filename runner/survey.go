@@ -78,7 +78,10 @@ func (s *survey) identical(ctx context.Context, m matchup, dir string) (bool, er
 		}
 		s.reaches[m] = build.NewReach(a, b)
 	}
-	return !s.reaches[m].Affects(dir), nil
+	if s.reaches[m].Affects(dir) {
+		return false, nil
+	}
+	return !s.reaches[m].ChangesPrograms || !s.services.neededBy(m[0].source.Packages[dir]), nil
 }
 
 // runnable returns a version's tests with their services. If it cannot, the string says why.
@@ -109,6 +112,9 @@ func (s *survey) list(ctx context.Context, v *version, top topLevel) (listing me
 		return nil, err
 	case whyNot != "":
 		listing = measure.Listing{{Name: top.name, Trouble: verdict.Skipped, Reason: whyNot}}
+		if v.side == report.CandidateSide && s.services.runOnBase(top.pkg) {
+			listing[0].Trouble = verdict.Failed
+		}
 	case program != nil:
 		listing, err = measure.Discover(ctx, program.Plain, s.selection, top.name, s.settings.BenchmarkTimeout())
 	}

@@ -130,6 +130,12 @@ func (s *survey) triage(ctx context.Context, d declared, name string, own [2]mea
 
 // triageKept takes the best matchup that can run a benchmark which both sides have.
 func (s *survey) triageKept(ctx context.Context, d declared, name string) error {
+	// A patch may change what a benchmark checks. It may not shrink one that it has brought to a halt.
+	withBaseTests, err := s.list(ctx, s.baseTests[report.CandidateSide], d.topLevel)
+	if found, _ := withBaseTests.Lookup(name); err != nil || found.Hung {
+		s.addTrouble(d.topLevel, name, found, report.CandidateSide)
+		return err
+	}
 	lastResort := measure.Benchmark{Name: name, Reason: "each side ran its own tests"}
 	if d.edited || s.testdataChanged() {
 		lastResort.Outcome, lastResort.Reason = verdict.Unrated, "each side ran its own, different benchmark"

@@ -27,6 +27,9 @@ func (r *Report) AddBench(outcome BenchOutcome) {
 	if len(t.unsure) > 0 && vote != verdict.Abstain {
 		warnings = append(warnings, "Too noisy to decide: "+List(t.unsure)+".")
 	}
+	if len(t.unrated) > 0 && vote != verdict.Abstain {
+		warnings = append(warnings, "Shown without a vote: "+List(t.unrated)+".")
+	}
 	for _, w := range warnings {
 		r.Checks = append(r.Checks, Check{Vote: verdict.Warn, Subsystem: Bench, Comment: w})
 	}
@@ -53,7 +56,7 @@ func (r *Report) Conclude() {
 type tally struct {
 	compared, identical, timed, timedUnsure         int
 	failed, slower, otherWorse, faster, otherBetter []string
-	unsure, leaningWorse, added                     []string
+	unsure, leaningWorse, added, unrated            []string
 }
 
 func tallyRows(rows []Row, threshold float64) tally {
@@ -91,6 +94,7 @@ func (t *tally) add(rows []Row, threshold float64) {
 	note(&t.faster, onTime == verdict.Better)
 	note(&t.otherWorse, onTime != verdict.Worse && seen[verdict.Worse])
 	note(&t.otherBetter, onTime != verdict.Better && seen[verdict.Better])
+	note(&t.unrated, onTime == verdict.Unrated)
 	note(&t.unsure, seen[verdict.Unsure])
 	note(&t.leaningWorse, leans)
 
@@ -142,6 +146,8 @@ func (t tally) vote(whyNothing string) (verdict.Vote, string) {
 			whyNothing = "no benchmark ran on both sides"
 		}
 		return verdict.Abstain, "Nothing was compared: " + whyNothing + "."
+	case t.timed == 0 && len(t.unrated) > 0:
+		return verdict.Abstain, "No benchmark that the patch affects could be compared: " + List(t.unrated) + "."
 	case t.timedUnsure*2 > t.timed:
 		return verdict.Abstain, fmt.Sprintf("The samples cannot decide %d of %s.", t.timedUnsure, Count(t.timed, "timed benchmark"))
 	case len(t.leaningWorse) > 0:

@@ -48,10 +48,11 @@ func (s *Source) Program(ctx context.Context, pkg *Package) (*Program, error) {
 
 	// The go command spends as long deciding what to link as linking. So it
 	// runs once, keeps its work and shows its commands, and we repeat the last.
-	log, err := s.runGo(ctx, goCall{
-		box: p.linkBox().With("GOTMPDIR=" + dir), module: pkg.module, verb: "test",
-		args: []string{"-c", "-vet=off", "-work", "-x", "-ldflags=-s -w", "-o", p.Plain.Path, pkg.ImportPath},
-	})
+	args := []string{"-c", "-vet=off", "-work", "-x", "-o", p.Plain.Path}
+	if !s.toolchain.ownLinkerFlags {
+		args = append(args, "-ldflags=-s -w") // debugging data doubles the time
+	}
+	log, err := s.runGo(ctx, goCall{box: p.linkBox().With("GOTMPDIR=" + dir), module: pkg.module, verb: "test", args: append(args, pkg.ImportPath)})
 	if sandbox.IsFailure(err) {
 		pkg.Errors = log[max(strings.LastIndex(log, "\n# ")+1, 0):] + err.Error() + "\n"
 		return nil, nil
@@ -110,7 +111,7 @@ func (p *Program) Link(ctx context.Context, seed uint32, core sandbox.Core) (Bin
 	binary.Path = p.binaryPath(seed)
 	args := slices.Clone(p.link)
 	args[slices.Index(args, "-o")+1] = binary.Path
-	args = slices.Insert(args, len(args)-1, "-randlayout="+strconv.FormatUint(uint64(seed), 10))
+	args = slices.Insert(args, len(args)-1, "-s", "-w", "-randlayout="+strconv.FormatUint(uint64(seed), 10))
 
 	box := p.linkBox()
 	box.ReadOnly = append(slices.Clip(box.ReadOnly), p.source.Dir) // cgo may name libraries in the tree

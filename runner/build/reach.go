@@ -19,6 +19,9 @@ import (
 // also read it while it runs, so it affects all of them, unless it is Go source
 // or plainly documentation. Those affect only code that seems to name them.
 type Reach struct {
+	// ChangesPrograms is set if a main package differs, which other code could run as a process.
+	ChangesPrograms bool
+
 	a, b    *Source
 	changed map[string]bool
 	// everything is set if some changed file could be anyone's data.
@@ -46,6 +49,7 @@ func NewReach(a, b *Source) *Reach {
 			r.needles[path.Base(dir)] = true
 		}
 	}
+	r.ChangesPrograms = slices.ContainsFunc(b.Sorted(), func(pkg *Package) bool { return pkg.IsProgram && r.buildsFromChange(pkg) })
 	return r
 }
 
@@ -63,13 +67,17 @@ func (r *Reach) Affects(dir string) bool {
 	if inA == nil || inB == nil || r.everything {
 		return true
 	}
-	for _, files := range slices.Concat(inA.inputs, inB.inputs) {
-		if slices.ContainsFunc(files, func(name string) bool { return r.changed[name] }) {
-			return true
-		}
+	if r.buildsFromChange(inA) || r.buildsFromChange(inB) || r.ChangesPrograms && inA.RunsPrograms {
+		return true
 	}
 	return len(r.changed) > 0 && slices.ContainsFunc(inA.inputs, func(files []string) bool {
 		return slices.ContainsFunc(files, r.mentionsChange)
+	})
+}
+
+func (r *Reach) buildsFromChange(pkg *Package) bool {
+	return slices.ContainsFunc(pkg.inputs, func(files []string) bool {
+		return slices.ContainsFunc(files, func(name string) bool { return r.changed[name] })
 	})
 }
 

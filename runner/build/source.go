@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/patchbench/patchbench/runner/checkout"
@@ -35,6 +36,8 @@ type Package struct {
 	TestFiles []string
 	// UsesClock is whether any code outside the standard library imports time.
 	UsesClock bool
+	// RunsPrograms is whether any such code imports os/exec, and IsProgram whether this is a main package.
+	RunsPrograms, IsProgram bool
 	// Errors is the compiler's output if the package or its tests do not build.
 	// It is known once the package has been through Compile.
 	Errors string
@@ -47,23 +50,23 @@ type Package struct {
 
 // listed is a package as go list prints it.
 type listed struct {
-	ImportPath, Dir, ForTest, Export string
-	Standard, DepOnly                bool
-	Module                           *struct{ Dir string }
-	GoFiles, CgoFiles, EmbedFiles    []string
-	InvalidGoFiles                   []string
-	TestGoFiles, XTestGoFiles        []string
-	Imports, Deps                    []string
-	Error                            *struct{ Pos, Err string }
+	ImportPath, Name, Dir, ForTest string
+	Standard, DepOnly              bool
+	Module                         *struct{ Dir string }
+	GoFiles, CgoFiles, EmbedFiles  []string
+	InvalidGoFiles                 []string
+	TestGoFiles, XTestGoFiles      []string
+	Imports, Deps                  []string
+	Error                          *struct{ Pos, Err string }
 }
 
-const listedFields = "ImportPath,Dir,ForTest,Standard,DepOnly,Module,GoFiles,CgoFiles,EmbedFiles,InvalidGoFiles,TestGoFiles,XTestGoFiles,Imports,Deps,Error"
+const listedFields = "ImportPath,Name,Dir,ForTest,Standard,DepOnly,Module,GoFiles,CgoFiles,EmbedFiles,InvalidGoFiles,TestGoFiles,XTestGoFiles,Imports,Deps,Error"
 
 // Load lists a tree's packages, and downloads the modules that they need.
 func (t *Toolchain) Load(ctx context.Context, tree *checkout.Tree) (*Source, error) {
 	s := &Source{tree, map[string]*Package{}, map[string]string{}, t}
 	for _, m := range findModules(tree) {
-		all, log, err := s.list(ctx, t.downloading, m, "-json="+listedFields, "./...")
+		all, log, err := s.list(ctx, t.downloading, m, "-modcacherw="+strconv.FormatBool(t.downloading.Confined), "-json="+listedFields, "./...")
 		switch {
 		case sandbox.IsFailure(err):
 			s.BrokenModules[m.dir] = log
@@ -108,11 +111,12 @@ func (s *Source) addModule(m *module, all map[string]*listed) {
 			continue
 		}
 		pkg := &Package{ImportPath: p.ImportPath, Dir: dir, TestFiles: under(dir, slices.Concat(p.TestGoFiles, p.XTestGoFiles)), module: m}
-		pkg.inputs = [][]string{pkg.TestFiles}
+		pkg.inputs, pkg.IsProgram = [][]string{pkg.TestFiles}, p.Name == "main"
 		for _, part := range closure(all, p.ImportPath) {
 			pkg.inputs = append(pkg.inputs, files[part])
 			pkg.UsesClock = pkg.UsesClock || !part.Standard && slices.Contains(part.Imports, "time")
-			if part.Error != nil { // a download's failure shows only now, while we are online
+			pkg.RunsPrograms = pkg.RunsPrograms || !part.Standard && slices.Contains(part.Imports, "os/exec")
+			if part.Error != nil && !pkg.compiled { // a download's failure shows only now, while we are online
 				pkg.Errors, pkg.compiled = errorsOf(all, p.ImportPath), true
 			}
 		}

@@ -51,16 +51,18 @@ type Toolchain struct {
 	goCommand                    string
 	tags                         string
 	downloading, building, using sandbox.Box
+	// ownLinkerFlags is set if GOFLAGS has some, which ours would replace.
+	ownLinkerFlags bool
 }
 
 // hostSettings is what go env says.
 type hostSettings struct {
-	GOROOT, GOVERSION, GOOS, GOARCH, GOPROXY, GOSUMDB, GONOSUMDB string
+	GOROOT, GOVERSION, GOOS, GOARCH, GOPROXY, GOSUMDB, GONOSUMDB, GOFLAGS string
 }
 
 // NewToolchain finds the go command and prepares its caches.
 func NewToolchain(ctx context.Context, c Config) (*Toolchain, error) {
-	query := exec.CommandContext(ctx, "go", "env", "-json", "GOROOT", "GOVERSION", "GOOS", "GOARCH", "GOPROXY", "GOSUMDB", "GONOSUMDB")
+	query := exec.CommandContext(ctx, "go", "env", "-json", "GOROOT", "GOVERSION", "GOOS", "GOARCH", "GOPROXY", "GOSUMDB", "GONOSUMDB", "GOFLAGS")
 	query.Dir = c.Box.Scratch
 	out, err := query.Output()
 	if err != nil {
@@ -74,6 +76,7 @@ func NewToolchain(ctx context.Context, c Config) (*Toolchain, error) {
 		return nil, fmt.Errorf("patchbench needs Go 1.23 or later to vary code layouts, and found %s", host.GOVERSION)
 	}
 	t := &Toolchain{Version: host.GOVERSION, OS: host.GOOS, Arch: host.GOARCH, goCommand: query.Path, tags: strings.Join(c.Tags, ",")}
+	t.ownLinkerFlags = strings.Contains(host.GOFLAGS+strings.Join(c.Env, " "), "-ldflags")
 	t.using = c.Box.With(c.Env...)
 	t.building, t.downloading = t.using, t.using
 	if c.Box.Confined {
@@ -104,7 +107,7 @@ func (t *Toolchain) confine(c Config, host hostSettings) error {
 	// "direct" would let a patch's go.mod choose the hosts that we talk to.
 	proxies := slices.DeleteFunc(strings.FieldsFunc(c.ModuleProxy+","+host.GOPROXY, func(r rune) bool { return r == ',' || r == '|' }),
 		func(proxy string) bool { return proxy == "direct" })
-	t.downloading = t.building.With("GOPROXY="+strings.Join(append(proxies, "off"), ","), "GOFLAGS=-modcacherw", "GOPRIVATE=", "GONOPROXY=none",
+	t.downloading = t.building.With("GOPROXY="+strings.Join(append(proxies, "off"), ","), "GOPRIVATE=", "GONOPROXY=none",
 		"GOSUMDB="+host.GOSUMDB, "GONOSUMDB="+host.GONOSUMDB+","+c.PrivateModules)
 	for _, name := range []string{"HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy"} {
 		t.downloading = t.downloading.With(name + "=" + os.Getenv(name))

@@ -31,18 +31,21 @@ func Apply(ctx context.Context, box sandbox.Box, p *patch.Patch, dir string) err
 	box = box.With("GIT_CEILING_DIRECTORIES="+filepath.Dir(dir), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "LC_ALL=C")
 	for i, part := range p.Parts {
 		log, err := applyPart(ctx, box, part, dir)
-		if sandbox.IsFailure(err) {
+		if sandbox.IsFailure(err) && gitComplaint.MatchString(log) {
 			if len(p.Parts) > 1 {
 				log = fmt.Sprintf("Patch %d of %d:\n%s", i+1, len(p.Parts), log)
 			}
 			return &StaleError{log + failedHunks(part, log)}
 		}
 		if err != nil {
-			return err
+			return fmt.Errorf("running git apply: %s%w", log, err)
 		}
 	}
 	return nil
 }
+
+// gitComplaint tells a fault in the patch from a git, or a sandbox, that did not start.
+var gitComplaint = regexp.MustCompile(`(?m)^(error|fatal): `)
 
 // applyPart returns the log of the first attempt if none succeeds.
 func applyPart(ctx context.Context, box sandbox.Box, part patch.Part, dir string) (log string, err error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/git"
@@ -57,17 +58,21 @@ func Export(ctx context.Context, repo git.Repo, commit, dir string) (missing []s
 
 // CopyWorkingTree copies a checkout's files as they are now: tracked or new, but not ignored.
 func CopyWorkingTree(ctx context.Context, repo git.Repo, dir string) error {
-	listing, err := repo.Run(ctx, "-c", "core.fsmonitor=false", "ls-files", "--cached", "--others", "--exclude-standard", "--deduplicate", "-z")
+	listing, err := repo.Run(ctx, "-c", "core.fsmonitor=false", "ls-files", "-t", "--cached", "--others", "--exclude-standard", "--deduplicate", "-z")
 	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	for name := range strings.SplitSeq(strings.TrimSuffix(listing, "\x00"), "\x00") {
+	var sparse []string
+	for entry := range strings.SplitSeq(strings.TrimSuffix(listing, "\x00"), "\x00") {
+		status, name, _ := strings.Cut(entry, " ")
 		from, to := filepath.Join(repo.Dir, name), filepath.Join(dir, name)
 		info, err := os.Lstat(from)
 		switch {
+		case err != nil && status == "S": // left out of a sparse checkout
+			sparse = append(sparse, name)
 		case err != nil || name == "": // deleted, but not yet staged
 		case !info.IsDir():
 			err = copyFile(from, to, info.Mode())
@@ -75,6 +80,11 @@ func CopyWorkingTree(ctx context.Context, repo git.Repo, dir string) error {
 			err = CopyWorkingTree(ctx, git.Repo{Dir: from}, to)
 		}
 		if err != nil && info != nil {
+			return err
+		}
+	}
+	for names := range slices.Chunk(sparse, 200) {
+		if _, err := repo.Run(ctx, append([]string{"checkout-index", "--ignore-skip-worktree-bits", "--prefix", dir + "/", "--"}, names...)...); err != nil {
 			return err
 		}
 	}

@@ -64,7 +64,7 @@ func Unit(ctx context.Context, suites []TestSuite) (report.Check, error) {
 			return report.Check{}, err
 		}
 		for _, test := range results[i].failed {
-			if name := test + " in " + suite.ImportPath; slices.Contains(confirmed, test) {
+			if name := test + " in " + suite.ImportPath; (suiteResult{failed: confirmed}).fails(test) {
 				blamed = append(blamed, name)
 			} else {
 				excused = append(excused, name)
@@ -98,22 +98,44 @@ func confirm(ctx context.Context, suite TestSuite, failed []string) ([]string, e
 		return nil, err
 	}
 	failed = slices.Clone(failed)
+	// alwaysFails holds while every run of the candidate has failed somewhere, and no run of the base has.
+	alwaysFails, baseFails := true, false
 	started := time.Now()
-	for try := 0; len(failed) > 0 && try < maxTries && (try < minTries || time.Since(started) < retryTime); try++ {
+	for try := 0; (len(failed) > 0 || alwaysFails) && try < maxTries && (try < minTries || time.Since(started) < retryTime); try++ {
 		onBase, err := runTests(ctx, base)
 		if err != nil {
 			return nil, err
 		}
-		if failed = slices.DeleteFunc(failed, onBase.fails); len(failed) == 0 {
-			break
+		baseFails = baseFails || len(onBase.failed) > 0
+		if failed = slices.DeleteFunc(failed, onBase.fails); len(failed) == 0 && baseFails {
+			return nil, nil
 		}
 		again, err := runTests(ctx, suite.Candidate)
 		if err != nil {
 			return nil, err
 		}
 		failed = slices.DeleteFunc(failed, func(test string) bool { return !again.fails(test) })
+		alwaysFails = alwaysFails && len(again.failed) > 0 && !baseFails
 	}
-	return failed, nil
+	if len(failed) == 0 && alwaysFails {
+		return []string{wholePackage}, nil
+	}
+	if !baseFails {
+		return failed, nil
+	}
+	// A panic on the base may have kept it from reaching these.
+	var confirmed []string
+	for _, test := range failed {
+		topLevel, _, _ := strings.Cut(test, "/")
+		alone, err := runTests(ctx, base, "-test.run=^"+regexp.QuoteMeta(topLevel)+"$")
+		if err != nil {
+			return nil, err
+		}
+		if !alone.fails(test) {
+			confirmed = append(confirmed, test)
+		}
+	}
+	return confirmed, nil
 }
 
 type suiteResult struct {
@@ -127,11 +149,11 @@ func (r suiteResult) fails(test string) bool {
 
 var failedTest = regexp.MustCompile(`(?m)--- FAIL: (\S+) \(`)
 
-func runTests(ctx context.Context, program *build.Program) (suiteResult, error) {
+func runTests(ctx context.Context, program *build.Program, flags ...string) (suiteResult, error) {
 	if program == nil {
 		return suiteResult{}, nil
 	}
-	command := program.Plain.Command("-test.timeout=" + testTimeout.String())
+	command := program.Plain.Command(append(flags, "-test.timeout="+testTimeout.String())...)
 	command.Timeout = testTimeout + time.Minute
 	log, err := program.Plain.Box.Run(ctx, command)
 	if !sandbox.IsFailure(err) {

@@ -51,11 +51,10 @@ const maxCrashes = 20
 // -test.list does not show sub-benchmarks. Each may take as long as patience.
 // A failure counts only if it comes every time.
 func Discover(ctx context.Context, binary build.Binary, selection Selection, name string, patience time.Duration) (Listing, error) {
-	const tries = 4
 	listing, err := listAll(ctx, binary, selection, name, patience)
 	failed := func(f Found) bool { return f.Trouble == verdict.Failed }
-	hung := func(f Found) bool { return f.Hung }
-	for try := 1; err == nil && try < tries && slices.ContainsFunc(listing, failed) && !slices.ContainsFunc(listing, hung); try++ {
+	cost := func() int { return strikesFor(slices.ContainsFunc(listing, func(f Found) bool { return f.Hung })) }
+	for strikes := cost(); err == nil && strikes < maxStrikes && slices.ContainsFunc(listing, failed); strikes += cost() {
 		var again Listing
 		again, err = listAll(ctx, binary, selection, name, patience)
 		for i, found := range again {

@@ -32,6 +32,7 @@ func (t *trial) checkShared(ctx context.Context, at seat) error {
 	})
 	if asFailure(err) != nil {
 		t.alternateBecause(failsWhenShared)
+		t.longRun = nil
 		return nil
 	}
 	return err
@@ -48,7 +49,7 @@ func (t *trial) compareLengths(tolerance float64, runPair func(iterations int, l
 	const (
 		mostLongRuns = 4
 		// The machine's own speed wanders, so the cost itself must differ much more than the ratio.
-		levelTolerance = 0.25
+		levelTolerance = 0.35
 	)
 	shortCount, longCount := t.iterations(t.length), t.iterations(longRun)
 	if longCount < 2*shortCount {
@@ -105,6 +106,9 @@ func (t *trial) compareLengths(tolerance float64, runPair func(iterations int, l
 			t.doubt = "some of its cost shows only in a long run"
 			return nil
 		case len(longs) == mostLongRuns:
+			return nil
+		case t.longRun[base].shared && !t.distortionChecked && distorted(t.pilots, t.rehearsals):
+			t.longRun = nil // sharing may be the cause, and settle looks into that first
 			return nil
 		}
 	}

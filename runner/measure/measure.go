@@ -84,7 +84,12 @@ type session struct {
 	trials   []*trial
 	deadline time.Time
 	// noisyRows is the number of rows that share the false-alarm budget.
+	// A trial counts as one until it has been prepared.
 	noisyRows int
+	// prepared counts the trials of the lots that are through their preparation.
+	prepared int
+	// layouts numbers the layouts, and enough is how many a trial may have for now.
+	layouts, enough int
 	// reported is when the rounds last showed their progress.
 	reported time.Time
 
@@ -103,30 +108,50 @@ func Run(ctx context.Context, suites []*Suite, o Options) (*Result, error) {
 	if len(s.trials) > MaxBenchmarks {
 		return nil, fmt.Errorf("%d benchmarks are more than the limit of %d; choose some with --bench or in %s", len(s.trials), MaxBenchmarks, settings.FileName)
 	}
-	s.deadline = time.Now().Add(s.budget())
+	s.noisyRows, s.deadline = len(s.trials), time.Now().Add(s.budget())
 
+	// Each lot gets its first looks before the next is prepared, so that a short budget still decides some.
+	for lot := range slices.Chunk(s.trials, lotSize) {
+		if err := s.prepare(ctx, lot); err != nil {
+			return nil, err
+		}
+		if s.prepared += len(lot); s.prepared < len(s.trials) {
+			if err := s.sample(ctx, lot, verdict.MinLayouts); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if err := s.sample(ctx, s.trials, verdict.MaxLayouts); err != nil {
+		return nil, err
+	}
+	return s.result(), nil
+}
+
+const lotSize = 40
+
+func (s *session) prepare(ctx context.Context, lot []*trial) error {
 	// Steps that need every core come in separate passes, so that they do not hold up the rest.
-	for _, step := range []struct {
-		name      string
-		exclusive bool
-		do        func(*trial, context.Context, seat) error
-	}{
+	for _, step := range []step{
 		{"sizing benchmarks", false, (*trial).sizeInCompany},
 		{"piloting", true, (*trial).pilot},
 		{"trying long runs", false, (*trial).checkShared},
 		{"choosing methods", true, (*trial).settle},
 	} {
-		if err := s.forEach(ctx, step.name, step.exclusive, step.do); err != nil {
-			return nil, err
+		if err := s.forEach(ctx, lot, step); err != nil {
+			return err
 		}
 	}
-	for _, t := range s.trials {
-		s.noisyRows += t.noisyRows()
+	for _, t := range lot {
+		s.noisyRows += t.noisyRows() - 1
 	}
-	if err := s.sample(ctx, suites); err != nil {
-		return nil, err
-	}
-	return s.result(), nil
+	return nil
+}
+
+// step is one pass of preparation.
+type step struct {
+	name      string
+	exclusive bool
+	do        func(*trial, context.Context, seat) error
 }
 
 // budget is the project's, or else roughly what benchstat's recipe would take.
@@ -146,26 +171,26 @@ func (s *session) budget() time.Duration {
 func (s *session) outOfTime() bool { return time.Now().After(s.deadline) }
 
 // forEach takes every open trial through one step of preparation.
-func (s *session) forEach(ctx context.Context, step string, exclusive bool, do func(*trial, context.Context, seat) error) error {
+func (s *session) forEach(ctx context.Context, lot []*trial, step step) error {
 	seats := s.machine.seats
-	if exclusive {
+	if step.exclusive {
 		seats = seats[:1]
 	}
-	done := 0
-	s.Progress(report.Progress{Step: step, Total: len(s.trials)})
-	return eachOn(ctx, seats, len(s.trials), func(ctx context.Context, at seat, i int) error {
-		t := s.trials[i]
+	done := s.prepared
+	s.Progress(report.Progress{Step: step.name, Done: done, Total: len(s.trials)})
+	return eachOn(ctx, seats, len(lot), func(ctx context.Context, at seat, i int) error {
+		t := lot[i]
 		if s.outOfTime() {
 			t.close(verdict.Unsure, "the time budget ended before it was measured")
 		}
 		var err error
 		if t.open() {
-			err = t.absorb(do(t, ctx, at))
+			err = t.absorb(step.do(t, ctx, at))
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		done++
-		s.Progress(report.Progress{Step: step, Done: done, Total: len(s.trials)})
+		s.Progress(report.Progress{Step: step.name, Done: done, Total: len(s.trials)})
 		return err
 	})
 }

@@ -26,21 +26,17 @@ type batch struct {
 
 var errAllDecided = errors.New("all decided")
 
-// sample runs rounds until every trial is decided or the time is up. Each
-// worker links a layout of its own and takes the suite's open trials through it.
-func (s *session) sample(ctx context.Context, suites []*Suite) error {
-	batches := map[*Suite]*batch{}
-	for _, t := range s.trials {
-		if batches[t.suite] == nil {
-			batches[t.suite] = &batch{suite: t.suite}
-		}
-		batches[t.suite].trials = append(batches[t.suite].trials, t)
-	}
+// sample runs rounds until every trial is decided or has this many layouts, or
+// the time is up. Each worker links a layout of its own and takes a suite's trials through it.
+func (s *session) sample(ctx context.Context, trials []*trial, layouts int) error {
+	s.enough = layouts
 	var ordered []*batch
-	for _, suite := range suites {
-		if batches[suite] != nil {
-			ordered = append(ordered, batches[suite])
+	for _, t := range trials {
+		if len(ordered) == 0 || ordered[len(ordered)-1].suite != t.suite {
+			ordered = append(ordered, &batch{suite: t.suite})
 		}
+		last := ordered[len(ordered)-1]
+		last.trials = append(last.trials, t)
 	}
 	s.reportRounds()
 
@@ -70,7 +66,7 @@ func (s *session) nextLayout(batches []*batch) (chosen *batch, layout int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, b := range batches {
-		if slices.ContainsFunc(b.trials, (*trial).open) && (chosen == nil || b.linked < chosen.linked) {
+		if slices.ContainsFunc(b.trials, s.wants) && (chosen == nil || b.linked < chosen.linked) {
 			chosen = b
 		}
 	}
@@ -78,8 +74,12 @@ func (s *session) nextLayout(batches []*batch) (chosen *batch, layout int) {
 		return nil, 0
 	}
 	chosen.linked++
-	return chosen, chosen.linked
+	s.layouts++
+	return chosen, s.layouts
 }
+
+// wants reports whether a trial needs another layout for now. The caller holds mu.
+func (s *session) wants(t *trial) bool { return t.open() && t.layouts < s.enough }
 
 // assignment is a trial as it stood when a worker took it up.
 type assignment struct {
@@ -92,7 +92,7 @@ type assignment struct {
 func (s *session) assign(t *trial) (a assignment, open bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return assignment{t, t.plan, t.generation, t.spread}, t.open() && !s.outOfTime()
+	return assignment{t, t.plan, t.generation, t.spread}, s.wants(t) && !s.outOfTime()
 }
 
 func (s *session) runLayout(ctx context.Context, b *batch, layout int, at seat) error {
@@ -123,13 +123,13 @@ func (s *session) pickTrials(b *batch, linkTime time.Duration) (trials []*trial,
 	defer s.mu.Unlock()
 	cheapest := time.Duration(math.MaxInt32) * time.Second
 	for _, t := range b.trials {
-		if t.open() {
+		if s.wants(t) {
 			cheapest = min(cheapest, t.roundCost())
 		}
 	}
 	for _, i := range rand.Perm(len(b.trials)) {
 		// After its first look a dear trial waits for the cheap ones, so that a short budget decides the most.
-		if t := b.trials[i]; t.open() && (t.layouts < verdict.MinLayouts || t.roundCost() <= 4*(cheapest+linkTime)) {
+		if t := b.trials[i]; s.wants(t) && (t.layouts < verdict.MinLayouts || t.roundCost() <= 4*(cheapest+linkTime)) {
 			trials, roundTime = append(trials, t), roundTime+t.roundCost()
 		}
 	}
@@ -210,6 +210,7 @@ func (t *trial) record(pairs []pair, layout, noisyRows int) (looked bool) {
 	if spread := stats.StdDev(logRatios); !math.IsNaN(spread) {
 		t.spread = spread
 	}
+	t.rowsAtLook = noisyRows
 	undecided := func(u unit) bool {
 		return u.votes() && len(u.rounds) > 0 && u.judge(noisyRows).Verdict == verdict.Unsure
 	}

@@ -71,6 +71,9 @@ func (t *trial) fillPaired(row *report.Row, u unit, noisyRows int) {
 		row.Verdict, row.Reason = verdict.Unsure, "the time budget ended before it was measured"
 		return
 	}
+	if t.decided {
+		noisyRows = t.rowsAtLook
+	}
 	j := u.judge(noisyRows)
 	row.SetJudgement(j)
 	row.Samples.Base, row.Samples.Candidate = verdict.Sides(u.rounds)

@@ -59,7 +59,8 @@ func (p pair) ratio() float64 { return p[candidate].cost() / p[base].cost() }
 type failure struct {
 	side        report.Side
 	reason, log string
-	hung        bool
+	// hung is set if it passed a limit, and absent if it ended well without running the benchmark.
+	hung, absent bool
 }
 
 func (f *failure) Error() string { return f.reason }
@@ -108,7 +109,9 @@ func (p *running) finish() (run, error) {
 	err := p.Wait()
 	r := run{iterations: p.iterations, wall: time.Since(p.started), peak: p.peak}
 	log := p.output.String()
-	fail := func(reason string) (run, error) { return r, &failure{p.side, reason, log, sandbox.IsLimit(err)} }
+	fail := func(reason string) (run, error) {
+		return r, &failure{p.side, reason, log, sandbox.IsLimit(err), err == nil && p.printed.Load() == nil}
+	}
 	if sandbox.IsFailure(err) {
 		return fail(causeOf(log, err))
 	}

@@ -28,10 +28,8 @@ func (t *trial) sizeInCompany(ctx context.Context, _ seat) error {
 	err := t.size(func(n int) (pair, error) {
 		return alternate(func(side report.Side) (run, error) { return runAlone(ctx, t.plain()[side], side, t.request(n)) })
 	})
-	if f := asFailure(err); f != nil && !f.hung {
+	if asFailure(err) != nil {
 		return nil
-	} else if f != nil {
-		t.failures[f.side]++
 	}
 	return err
 }

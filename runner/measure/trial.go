@@ -32,6 +32,8 @@ type trial struct {
 	longRun *pair
 	// doubt says why short runs may mislead, until settle has acted on it.
 	doubt string
+	// distortionChecked is set once checkDistortion has had its say.
+	distortionChecked bool
 	// mayWait is set if the long run caught a side with nothing to do.
 	mayWait bool
 	units   []unit
@@ -43,8 +45,8 @@ type trial struct {
 	// generation rises when the method changes, which voids the rounds under way.
 	generation int
 	decided    bool
-	// failures counts each side's failed runs.
-	failures [2]int
+	// rowsAtLook is the number of noisy rows that the last look allowed for.
+	rowsAtLook int
 
 	// ending and why are set if there will be no measurement.
 	ending verdict.Verdict
@@ -159,21 +161,33 @@ func (t *trial) share(ctx context.Context, binaries [2]build.Binary, at seat, it
 	return share(ctx, binaries, r, shortTurn)
 }
 
-// insist repeats a pair that fails by itself, since one flaky run is nobody's fault.
+// insist repeats a pair that fails by itself, since one flaky run is nobody's
+// fault. The failure is the candidate's only if the base passed every time.
 // The caller holds all the cores.
 func (t *trial) insist(try func() (pair, error)) (p pair, err error) {
-	const tries = 4
-	for range tries {
+	var onBase error
+	for strikes := 0; strikes < maxStrikes; {
 		p, err = try()
 		f := asFailure(err)
 		if f == nil {
-			break
+			return p, err
 		}
-		if t.failures[f.side]++; f.hung {
-			break
+		if strikes += strikesFor(f.hung); f.side == base {
+			onBase = err
 		}
 	}
-	return p, err
+	return p, cmp.Or(onBase, err)
+}
+
+// maxStrikes is how often a benchmark may fail before it counts as failing.
+const maxStrikes = 4
+
+// strikesFor counts a hang double, since each is a long wait.
+func strikesFor(hung bool) int {
+	if hung {
+		return 2
+	}
+	return 1
 }
 
 // absorb ends the trial on a failure, and passes any other error on.
@@ -183,9 +197,12 @@ func (t *trial) absorb(err error) error {
 		return err
 	}
 	t.log = fmt.Sprintf("# %s %s, on the %s: %s\n%s", t.suite.ImportPath, t.Name, f.side, f.reason, f.log)
-	if t.failures[base] == 0 || t.Outcome == verdict.Added {
+	switch {
+	case t.Outcome == verdict.Added && f.absent:
+		t.close(verdict.Skipped, "its name changes from run to run")
+	case t.Outcome == verdict.Added || f.side == candidate:
 		t.close(verdict.Failed, f.reason)
-	} else {
+	default:
 		t.close(verdict.Skipped, OnTheBase(f.reason))
 	}
 	return nil

@@ -137,10 +137,10 @@ func Probe(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = RemoveAll(scratch) }()
-	log, err := Box{Confined: true, Scratch: scratch}.Run(ctx, Command{Args: []string{"true"}, Dir: "/", Timeout: time.Minute})
+	log, err := Box{Confined: true, Scratch: scratch}.Run(ctx, Command{Args: []string{"git", "--version"}, Dir: "/", Timeout: time.Minute})
 	if err != nil {
 		return fmt.Errorf("submitted code needs a sandbox, and there is none: %s%w. "+
-			"Run the runner on Linux with bubblewrap (apt-get install bubblewrap) and user namespaces allowed: "+
+			"Run the runner on Linux with bubblewrap and git under /usr (apt-get install bubblewrap git) and user namespaces allowed: "+
 			"Ubuntu 24.04 needs an AppArmor profile for bwrap, and Docker the options in docker-compose.yml", log, err)
 	}
 	return nil
