@@ -41,7 +41,7 @@ func readTree(r io.Reader) (root *element, line int, err error) {
 	for {
 		line, _ = decoder.InputPos()
 		token, err := decoder.Token()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		}
 		if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {

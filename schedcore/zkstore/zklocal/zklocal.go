@@ -51,7 +51,7 @@ func Start(ctx context.Context) (*Server, error) {
 	}()
 	if err := s.await(ctx); err != nil {
 		err = errors.Join(err, s.Stop())
-		return nil, fmt.Errorf("starting ZooKeeper: %w (%v): %s", err, exit, bytes.TrimSpace(output.Bytes()))
+		return nil, fmt.Errorf("starting ZooKeeper: %w: %s", errors.Join(err, exit), bytes.TrimSpace(output.Bytes()))
 	}
 	return s, nil
 }
