@@ -20,6 +20,16 @@ func TestStalePatchShowsItsHunk(t *testing.T) {
 		wantCheck(report.Patch, verdict.Fail, "-no such line").wantCheck(report.Patch, verdict.Fail, o.Base.Commit)
 }
 
+func TestPatchNameChoosesTheBase(t *testing.T) {
+	request := newRequest(t, simple(nil), files{"NOTES.md": "old\n"})
+	git(t, request.Repo, "branch", "branch-2")
+	var err error
+	request.Head = ""
+	request.Patch, err = patch.Parse("KEY-1-branch-2.001.patch", []byte("--- a/NOTES.md\n+++ b/NOTES.md\n@@ -1 +1 @@\n-old\n+new\n"))
+	testbed.Check(t, err)
+	run(t, request).wantCheck(report.Patch, verdict.Pass, "against branch-2")
+}
+
 func TestBrokenBuild(t *testing.T) {
 	for name, c := range map[string]struct {
 		change files

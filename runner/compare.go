@@ -27,7 +27,7 @@ import (
 type Request struct {
 	// Repo is a checkout, any directory in one, or a bare repository. It is only read.
 	Repo string
-	// Base is a ref. The default is the default branch.
+	// Base is a ref. The default is the branch that the patch's name asks for, or else the default branch.
 	Base string
 	// Head is a ref, which is compared with its merge base. With neither Head
 	// nor Patch the candidate is the working tree.

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/patchbench/patchbench/internal/git"
+	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
 	"github.com/patchbench/patchbench/runner/build"
@@ -38,7 +39,10 @@ func (c *comparison) resolve(ctx context.Context) (from origin, err error) {
 		return from, err
 	}
 	base, candidate := &c.report.Base, &c.report.Candidate
-	if base.Name = c.Base; base.Name == "" {
+	if base.Name = c.Base; base.Name == "" && c.Patch != nil {
+		base.Name = patch.ParseName(c.Patch.Name, func(name string) bool { return from.hasBranch(ctx, name) }).Branch
+	}
+	if base.Name == "" {
 		if base.Name, err = from.DefaultBranch(ctx); err != nil {
 			return from, err
 		}
@@ -65,6 +69,11 @@ func (c *comparison) resolve(ctx context.Context) (from origin, err error) {
 		base.Name = "merge base with " + report.Revision{Name: base.Name, Commit: tip}.ShortName()
 	}
 	return from, err
+}
+
+func (o origin) hasBranch(ctx context.Context, name string) bool {
+	found, err := o.Run(ctx, "for-each-ref", "--format=%(refname)", "refs/heads/"+name, "refs/remotes/origin/"+name)
+	return err == nil && slices.ContainsFunc(strings.Fields(found), func(ref string) bool { return strings.HasSuffix(ref, "/"+name) })
 }
 
 func findOrigin(ctx context.Context, dir string) (origin, error) {

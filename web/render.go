@@ -15,6 +15,7 @@ import (
 	"io/fs"
 	"net/http"
 	"path"
+	"sync"
 
 	"github.com/patchbench/patchbench/internal/model"
 )
@@ -25,7 +26,8 @@ var files embed.FS
 // A Page is the data of one of the templates.
 type Page interface{ template() string }
 
-var templates = parseTemplates()
+// templates are parsed when first needed, since most commands show no page.
+var templates = sync.OnceValue(parseTemplates)
 
 func parseTemplates() map[string]*template.Template {
 	shared := template.Must(template.New("layout.html").Funcs(functions).ParseFS(files, "templates/layout.html", "templates/_*.html"))
@@ -40,7 +42,7 @@ func parseTemplates() map[string]*template.Template {
 // Render returns the whole page as the caller sees it.
 func Render(caller model.Caller, page Page) ([]byte, error) {
 	var html bytes.Buffer
-	err := templates[page.template()].Execute(&html, struct {
+	err := templates()[page.template()].Execute(&html, struct {
 		Caller model.Caller
 		Page   Page
 	}{caller, page})

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"path"
+	"strings"
 
 	"golang.org/x/perf/benchunit"
 )
@@ -42,13 +43,13 @@ type Stack struct {
 	Candidate float64  `json:"candidate"`
 }
 
-// Moved formats the function's change in cost, with its sign.
+// Moved formats the function's change in cost, with its sign: "+26.77µs/op".
 func (f FunctionCost) Moved(unit string) string {
 	sign := "+"
 	if f.Candidate < f.Base {
 		sign = "-"
 	}
-	return sign + benchunit.Scale(math.Abs(f.Candidate-f.Base), benchunit.ClassOf(unit)) + " " + unit
+	return sign + benchunit.Scale(math.Abs(f.Candidate-f.Base), benchunit.ClassOf(unit)) + strings.Replace(unit, "sec/", "s/", 1)
 }
 
 // Finding names the function that moved most, or is empty if there is none.

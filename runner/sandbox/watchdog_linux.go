@@ -76,7 +76,7 @@ func (p *Process) unlinkedBytes() (total int64) {
 
 func freeSpace(dir string) int64 {
 	var stat unix.Statfs_t
-	_ = unix.Statfs(dir, &stat) // zero once the directory is gone
+	_ = unix.Statfs(dir, &stat)                   // zero once the directory is gone
 	return int64(stat.Bavail) * int64(stat.Bsize) //nolint:unconvert // Bsize is narrower on some architectures.
 }
 
