@@ -64,11 +64,10 @@ type collector struct {
 }
 
 func collectorOf(collections []collection, timedFrom, timed time.Duration) collector {
-	const startUp = 5 * time.Millisecond // our clock starts before the runtime's
 	const perCycle = 400 * time.Microsecond
 	var c collector
 	for _, cycle := range collections {
-		if cycle.at >= timedFrom-startUp {
+		if cycle.at >= timedFrom {
 			c.offloaded += float64(cycle.offloaded) / float64(max(timed, 1))
 			c.stir += float64(2*cycle.offloaded+perCycle) / float64(max(timed, 1))
 		}

@@ -77,7 +77,11 @@ func runWatched(ctx context.Context, binary build.Binary, side report.Side, r re
 		}
 	}
 	if err == nil {
-		result.collector = collectorOf(collections, p.printed.Load().Sub(p.started)-result.timed, result.timed)
+		startUp := 5 * time.Millisecond // our clock starts before the runtime's
+		if binary.Box.Confined {
+			startUp *= 4
+		}
+		result.collector = collectorOf(collections, p.printed.Load().Sub(p.started)-result.timed-startUp, result.timed)
 	}
 	return result, err
 }
