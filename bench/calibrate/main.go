@@ -19,7 +19,7 @@ import (
 )
 
 type options struct {
-	Stages  []string `arg:"" optional:"" enum:"changes,harmless,fine,large,busy,cases,sandbox,recipe" default:"changes,recipe,harmless,fine,large,busy,cases,sandbox" help:"Stages to run: ${enum}."`
+	Stages  []string `arg:"" optional:"" enum:"changes,harmless,fine,large,busy,cases,sandbox,recipe" help:"Stages to run: ${enum} (default: all)."`
 	Reports int      `default:"10" help:"Reports per stage. The slow stages make a fifth as many."`
 	Recipes int      `default:"1" help:"Runs of the benchstat recipe, which takes minutes."`
 	Cases   string   `help:"A regular expression that picks hard cases."`
@@ -70,7 +70,7 @@ func calibrate(ctx context.Context, o options) error {
 		{key: "cases", title: "hard cases", reports: 1, subject: cases, itemise: true},
 		{key: "sandbox", title: "hard cases, in the sandbox", reports: 1, subject: cases, itemise: true, flags: []string{"--sandbox"}},
 	} {
-		if !slices.Contains(o.Stages, s.key) {
+		if len(o.Stages) > 0 && !slices.Contains(o.Stages, s.key) {
 			continue
 		}
 		result, err := l.run(ctx, s)
