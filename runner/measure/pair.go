@@ -128,7 +128,7 @@ func share(ctx context.Context, binaries [2]build.Binary, r request, turnLength 
 		for _, player := range players {
 			switch {
 			case !player.Ended():
-				player.play(timer, length, turnLength > shortTurn)
+				err = cmp.Or(err, player.play(timer, length, turnLength > shortTurn))
 			case players[0].timing() || players[1].timing():
 				// We take the turns of a side that has ended. The other's share of the
 				// clock then stays the same wherever its timed part lies, and it does not
@@ -154,7 +154,7 @@ func share(ctx context.Context, binaries [2]build.Binary, r request, turnLength 
 }
 
 // play gives a paused process one turn.
-func (p *running) play(timer *sandbox.Timer, length time.Duration, watch bool) {
+func (p *running) play(timer *sandbox.Timer, length time.Duration, watch bool) (err error) {
 	p.settle(p.CPU())
 	from := time.Now()
 	p.Resume()
@@ -163,7 +163,11 @@ func (p *running) play(timer *sandbox.Timer, length time.Duration, watch bool) {
 		timer.Sleep(interval)
 		p.glance()
 	}
+	if p.dozing() && !watch {
+		err = p.core.Occupy(length) // or the other side would pay for waking the core
+	}
 	timer.Sleep(length - time.Since(from))
 	p.Pause()
 	p.turns = append(p.turns, turn{from: from, to: time.Now()})
+	return err
 }

@@ -119,6 +119,19 @@ func (t *trial) worksUntimed(side report.Side) bool {
 	})
 }
 
+// setupsDiffer reports whether one side's timed part would mostly miss the other's.
+// Taking turns with anything but its twin shifts a side's time by a few percent.
+func (t *trial) setupsDiffer() bool {
+	apart := func(spent func(run) time.Duration) bool {
+		least := func(side report.Side) float64 {
+			return slices.Min(each(t.pilots, func(p pair) float64 { return (spent(p[side]) - p[side].timed).Seconds() }))
+		}
+		timed := max(t.pilots[0][base].timed, t.pilots[0][candidate].timed, t.length)
+		return math.Abs(least(base)-least(candidate)) > timed.Seconds()/2
+	}
+	return apart(func(r run) time.Duration { return r.wall }) || apart(func(r run) time.Duration { return r.cpu })
+}
+
 // hidesWork checks the candidate's word against our own clock. It may have moved
 // work out of the timed part, or be printing a result that it made up.
 func (t *trial) hidesWork() bool {
@@ -166,6 +179,8 @@ func (t *trial) obstacleToSharing() string {
 		return "garbage collection uses other cores"
 	case t.worksUntimed(base) || t.worksUntimed(candidate):
 		return "much of its work is done with the timer stopped"
+	case t.setupsDiffer():
+		return "the sides' set-ups differ"
 	case max(b.peak, c.peak)-min(b.peak, c.peak) > max(unevenMemory, min(b.peak, c.peak)/4):
 		return "the sides differ in how much memory they use"
 	}

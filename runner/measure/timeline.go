@@ -51,6 +51,15 @@ func (l *timeline) settle(total time.Duration, known bool) {
 	l.counted = total
 }
 
+// dozing reports whether the process hardly ran in its last turn, as when its set-up sleeps.
+func (l *timeline) dozing() bool {
+	if len(l.turns) == 0 {
+		return false
+	}
+	last := l.turns[len(l.turns)-1]
+	return last.cpu < last.to.Sub(last.from)/5
+}
+
 // before sums up the stretch of this length that ended when the result was seen.
 func (l *timeline) before(seen time.Time, length time.Duration) activity {
 	// A result can be read late, but it cannot have been written between turns.
