@@ -23,7 +23,7 @@ lint:
 	GOOS=darwin go vet ./cmd/patchbench
 	GOOS=windows go vet ./cmd/patchbench
 
-# Takes about half an hour, and wants the machine to itself. ARGS=--help lists the stages.
+# Takes about three quarters of an hour, and wants the machine to itself. ARGS=--help lists the stages.
 calibrate:
 	scripts/install-deps git bubblewrap
 	go run ./bench/calibrate $(ARGS)
