@@ -1,5 +1,7 @@
 # make demo and make test install what they need first.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
+# The linter caches findings with their absolute paths, so two checkouts cannot share its cache.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
 .PHONY: build demo test lint calibrate bench soak series
 
