@@ -49,4 +49,3 @@ linters:
           files: ["$all", "!$test", "!**/bench/**", "!**/internal/testbed/**"]
           deny:
             - {pkg: github.com/patchbench/patchbench/internal/testbed, desc: only tests and bench/ use test support}
-            - {pkg: github.com/patchbench/patchbench/internal/gittest, desc: only tests and bench/ use test support}

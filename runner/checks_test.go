@@ -22,7 +22,7 @@ func TestStalePatchShowsItsHunk(t *testing.T) {
 
 func TestPatchNameChoosesTheBase(t *testing.T) {
 	request := newRequest(t, simple(nil), files{"NOTES.md": "old\n"})
-	git(t, request.Repo, "branch", "branch-2")
+	testbed.RepoAt(t, request.Repo).Git("branch", "branch-2")
 	var err error
 	request.Head = ""
 	request.Patch, err = patch.Parse("KEY-1-branch-2.001.patch", []byte("--- a/NOTES.md\n+++ b/NOTES.md\n@@ -1 +1 @@\n-old\n+new\n"))

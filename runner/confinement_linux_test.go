@@ -70,8 +70,8 @@ func TestTheBuildIsConfined(t *testing.T) {
 	secret := hostFile(t)
 	request := newRequest(t, simple(nil), files{"c/c.go": fmt.Sprintf("package c\n\n// #include %q\nimport \"C\"\n", secret)})
 	testbed.Check(t, os.Symlink(secret, filepath.Join(request.Repo, "link.go")))
-	git(t, request.Repo, "add", "link.go")
-	git(t, request.Repo, "commit", "--message", "Link")
+	testbed.RepoAt(t, request.Repo).Git("add", "link.go")
+	testbed.RepoAt(t, request.Repo).Git("commit", "--message", "Link")
 
 	run(t, request).wantCheck(report.Compile, verdict.Fail, secretText)
 	request.Sandbox = true

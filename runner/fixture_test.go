@@ -8,14 +8,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/patchbench/patchbench/internal/gittest"
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/testbed"
 	"github.com/patchbench/patchbench/internal/verdict"
 	"github.com/patchbench/patchbench/runner"
 )
 
-type files = gittest.Files
+type files = testbed.Files
 
 const goMod = "module example.com/m\n\ngo 1.24\n"
 
@@ -79,11 +78,11 @@ func simple(more files) files {
 func newRequest(t *testing.T, base, change files) runner.Request {
 	t.Helper()
 	dir := t.TempDir()
-	testbed.Check(t, gittest.Create(t.Context(), dir, base, change))
+	testbed.Check(t, testbed.CreateRepo(t.Context(), dir, base, change))
 	cache, err := os.UserCacheDir()
 	testbed.Check(t, err)
 	return runner.Request{
-		Repo: dir, Head: gittest.HeadBranch, CacheDir: filepath.Join(cache, "patchbench", "test-runner"),
+		Repo: dir, Head: testbed.HeadBranch, CacheDir: filepath.Join(cache, "patchbench", "test-runner"),
 		// The changes here are large, and a wide threshold decides them in the fewest rounds.
 		Threshold: 0.3,
 	}

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/patchbench/patchbench/internal/gittest"
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/testbed"
 	"github.com/patchbench/patchbench/internal/verdict"
@@ -47,7 +46,7 @@ func TestOnlyUnratedBenchmarksIsNoPass(t *testing.T) {
 
 func TestSparseCheckoutIsNoDeletion(t *testing.T) {
 	request := newRequest(t, simple(files{"m.go": callsLibrary("m", "example.com/m/lib"), "lib/lib.go": library("lib", 1000)}), nil)
-	git(t, request.Repo, "sparse-checkout", "set", "docs")
+	testbed.RepoAt(t, request.Repo).Git("sparse-checkout", "set", "docs")
 	request.Head = ""
 	run(t, request).wantVote(verdict.Pass, "same code")
 }
@@ -59,9 +58,9 @@ func TestNewBenchmarkAloneIsAdded(t *testing.T) {
 
 func TestHeadIsComparedWithItsMergeBase(t *testing.T) {
 	request := newRequest(t, simple(nil), files{"m.go": library("m", 3000)})
-	testbed.Check(t, gittest.Commit(t.Context(), request.Repo, files{"README.md": "Docs.\n"}))
-	git(t, request.Repo, "switch", gittest.BaseBranch)
-	testbed.Check(t, gittest.Commit(t.Context(), request.Repo, files{"m.go": library("m", 9000)}))
+	testbed.RepoAt(t, request.Repo).Commit("Change files", files{"README.md": "Docs.\n"})
+	testbed.RepoAt(t, request.Repo).Git("switch", testbed.BaseBranch)
+	testbed.RepoAt(t, request.Repo).Commit("Change files", files{"m.go": library("m", 9000)})
 	run(t, request).wantVote(verdict.Fail, "slower")
 }
 

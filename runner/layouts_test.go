@@ -7,18 +7,9 @@ import (
 	"runtime"
 	"testing"
 
-	gitrepo "github.com/patchbench/patchbench/internal/git"
-	"github.com/patchbench/patchbench/internal/gittest"
 	"github.com/patchbench/patchbench/internal/testbed"
 	"github.com/patchbench/patchbench/internal/verdict"
 )
-
-func git(t *testing.T, dir string, args ...string) string {
-	t.Helper()
-	out, err := gitrepo.Unattended(dir).Run(t.Context(), args...)
-	testbed.Check(t, err)
-	return out
-}
 
 // callsLibrary is a package that does the work of the library at an import path.
 func callsLibrary(pkg, importPath string) string {
@@ -66,17 +57,17 @@ func TestBuildsWhatGoTestBuilds(t *testing.T) {
 
 func TestSubmoduleAndReplacementOutsideTheRepository(t *testing.T) {
 	inner := t.TempDir()
-	testbed.Check(t, gittest.Create(t.Context(), inner, files{"lib.go": library("lib", 1000)}, files{"lib.go": library("lib", 3000)}))
+	testbed.Check(t, testbed.CreateRepo(t.Context(), inner, files{"lib.go": library("lib", 1000)}, files{"lib.go": library("lib", 3000)}))
 	request := newRequest(t, simple(files{
 		"go.mod": goMod + "\nrequire example.com/sibling v0.0.0\n\nreplace example.com/sibling => ../sibling\n",
 		"m.go":   callsLibrary("m", "example.com/m/sub"), "s.go": "package m\n\nimport _ \"example.com/sibling\"\n",
 	}), nil)
 	testbed.Check(t, files{"go.mod": "module example.com/sibling\n", "s.go": "package sibling\n"}.Write(filepath.Join(request.Repo, "..", "sibling")))
-	git(t, request.Repo, "-c", "protocol.file.allow=always", "submodule", "add", "--branch", gittest.BaseBranch, inner, "sub")
-	testbed.Check(t, gittest.Commit(t.Context(), request.Repo, nil))
+	testbed.RepoAt(t, request.Repo).Git("-c", "protocol.file.allow=always", "submodule", "add", "--branch", testbed.BaseBranch, inner, "sub")
+	testbed.RepoAt(t, request.Repo).Commit("Change files", nil)
 
 	// The candidate is the working tree, in which the submodule has moved on.
-	git(t, filepath.Join(request.Repo, "sub"), "checkout", gittest.HeadBranch)
+	testbed.RepoAt(t, filepath.Join(request.Repo, "sub")).Git("checkout", testbed.HeadBranch)
 	request.Base, request.Head = "HEAD", ""
 	run(t, request).wantTimes(verdicts{"Work": verdict.Worse})
 }

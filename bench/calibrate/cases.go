@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/patchbench/patchbench/internal/gittest"
+	"github.com/patchbench/patchbench/internal/testbed"
 	"github.com/patchbench/patchbench/internal/verdict"
 )
 
@@ -149,7 +149,7 @@ func together(n int) {
 
 // hardCases puts the cases that read the clock in one package and the rest in another.
 func hardCases(pattern string) subject {
-	s := subject{base: gittest.Files{"go.mod": goMod}, candidate: gittest.Files{}}
+	s := subject{base: testbed.Files{"go.mod": goMod}, candidate: testbed.Files{}}
 	for _, c := range allHardCases {
 		if matched, _ := regexp.MatchString(cmp.Or(pattern, "."), c.name); !matched {
 			continue

@@ -12,8 +12,8 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/patchbench/patchbench/internal/gittest"
 	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/testbed"
 )
 
 // lab is one run of the calibration.
@@ -36,7 +36,7 @@ type stage struct {
 
 // subject is a repository before and after a patch, with what the patch really does.
 type subject struct {
-	base, candidate gittest.Files
+	base, candidate testbed.Files
 	truths          []truth
 }
 
@@ -101,11 +101,11 @@ func (l *lab) commit(ctx context.Context, s subject) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return dir, gittest.Create(ctx, dir, s.base, s.candidate)
+	return dir, testbed.CreateRepo(ctx, dir, s.base, s.candidate)
 }
 
 func (l *lab) compare(ctx context.Context, repo string, flags []string) (*report.Report, error) {
-	args := append([]string{"compare", "--base", gittest.BaseBranch, "--head", gittest.HeadBranch, "--format=json"}, flags...)
+	args := append([]string{"compare", "--base", testbed.BaseBranch, "--head", testbed.HeadBranch, "--format=json"}, flags...)
 	out, err := output(ctx, repo, filepath.Join(l.bin, "patchbench"), args...)
 	var r report.Report
 	if json.Unmarshal(out, &r) != nil { // any vote but +1 is an exit status too

@@ -10,14 +10,14 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/benchout"
-	"github.com/patchbench/patchbench/internal/gittest"
 	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/testbed"
 	"github.com/patchbench/patchbench/internal/verdict"
 )
 
 // followRecipe does what benchstat's documentation advises, and puts its answer in the form of a report.
 func (l *lab) followRecipe(ctx context.Context, repo string, _ []string) (*report.Report, error) {
-	branches := []string{gittest.BaseBranch, gittest.HeadBranch}
+	branches := []string{testbed.BaseBranch, testbed.HeadBranch}
 	results := map[string][]byte{}
 	for _, branch := range branches {
 		if _, err := output(ctx, repo, "git", "worktree", "add", "--detach", repo+"-"+branch, branch); err != nil {

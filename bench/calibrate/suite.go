@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 
-	"github.com/patchbench/patchbench/internal/gittest"
+	"github.com/patchbench/patchbench/internal/testbed"
 	"github.com/patchbench/patchbench/internal/verdict"
 )
 
@@ -104,8 +104,8 @@ func randomSuite(r *rand.Rand, benchmarks, percent int) subject {
 		code[1] = append(code[1], padding(r))
 	}
 	r.Shuffle(len(code[1]), func(i, j int) { code[1][i], code[1][j] = code[1][j], code[1][i] })
-	s.base = gittest.Files{"go.mod": goMod, "suite_test.go": tests, "suite.go": suiteHeader + strings.Join(code[0], "")}
-	s.candidate = gittest.Files{"suite.go": suiteHeader + strings.Join(code[1], "")}
+	s.base = testbed.Files{"go.mod": goMod, "suite_test.go": tests, "suite.go": suiteHeader + strings.Join(code[0], "")}
+	s.candidate = testbed.Files{"suite.go": suiteHeader + strings.Join(code[1], "")}
 	return s
 }
 

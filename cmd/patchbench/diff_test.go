@@ -10,7 +10,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/patchbench/patchbench/internal/gittest"
 	"github.com/patchbench/patchbench/internal/testbed"
 )
 
@@ -27,7 +26,7 @@ func samples(name, figures string) string {
 
 func diffTexts(t *testing.T, old, current, format string) outcome {
 	t.Chdir(t.TempDir())
-	testbed.Check(t, gittest.Files{"old.txt": old, "new.txt": current}.Write("."))
+	testbed.Check(t, testbed.Files{"old.txt": old, "new.txt": current}.Write("."))
 	return invoke(t, "", "diff", "old.txt", "new.txt", "--format", format)
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/patchbench/patchbench/internal/gittest"
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/testbed"
 )
@@ -49,7 +48,7 @@ func TestWhatIsNoUsablePatchIsRefused(t *testing.T) {
 func TestStalePatchIsNeverForced(t *testing.T) {
 	ownCache(t)
 	repo := testbed.NewRepo(t)
-	testbed.Check(t, gittest.Files{"sub/list.txt": "0\n1\n2\n3\n4\n5\n"}.Write(repo.Dir))
+	repo.Write(testbed.Files{"sub/list.txt": "0\n1\n2\n3\n4\n5\n"})
 	base := repo.Commit("Add a list", nil)
 	const header, hunk = "--- a/sub/list.txt\n+++ b/sub/list.txt\n", "@@ -2,5 +2,5 @@\n 1\n 2\n-3\n+three\n 4\n 5\n"
 	compare := func(patch string, flags ...string) outcome {

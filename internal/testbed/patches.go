@@ -12,8 +12,6 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
-
-	"github.com/patchbench/patchbench/internal/gittest"
 )
 
 // Savings are the ways in which Windows and editors save a text without changing its meaning.
@@ -45,20 +43,16 @@ type PatchForm struct{ Branch, Content string }
 // The compile log of a comparison in that repository lists the candidate's files.
 func PatchForms(t T, r Repo) map[string]PatchForm {
 	t.Helper()
-	commit := func(subject string, files gittest.Files) {
-		Check(t, files.Write(r.Dir))
-		r.Commit(subject, nil)
-	}
-	base := gittest.Files{"notes.txt": "old\n-- a comment\n\nend\n", "sub/dos.txt": "one\r\ntwo\r\n", "sub/gone.txt": "gone\n"}
-	change := gittest.Files{"notes.txt": "new\n\nend\n", "sub/dos.txt": "one\r\n2\r\n", "sub/gone.txt": gittest.Deleted, "sub/new.txt": "added\n"}
-	commit("Add files", base)
-	commit("Add more", gittest.Files{".patchbench.yaml": listingSettings, "old name.txt": "moves\n", "run.sh": "true\n", "z.bin": "\x00\x01"})
+	base := Files{"notes.txt": "old\n-- a comment\n\nend\n", "sub/dos.txt": "one\r\ntwo\r\n", "sub/gone.txt": "gone\n"}
+	change := Files{"notes.txt": "new\n\nend\n", "sub/dos.txt": "one\r\n2\r\n", "sub/gone.txt": Deleted, "sub/new.txt": "added\n"}
+	r.Commit("Add files", base)
+	r.Commit("Add more", Files{".patchbench.yaml": listingSettings, "old name.txt": "moves\n", "run.sh": "true\n", "z.bin": "\x00\x01"})
 	r.Git("checkout", "--quiet", "-b", "text")
-	commit("Edit text", change)
+	r.Commit("Edit text", change)
 	r.Git("checkout", "--quiet", "-b", "rich")
 	Check(t, os.Chmod(filepath.Join(r.Dir, "run.sh"), 0o755))
-	commit("Do what only git can", gittest.Files{
-		"old name.txt": gittest.Deleted, "sub/new name.txt": "moves\n", "z.bin": "\x00\x02", "é.txt": "no newline", "an empty file": "", "notes.txt": "newer\n\nend\n",
+	r.Commit("Do what only git can", Files{
+		"old name.txt": Deleted, "sub/new name.txt": "moves\n", "z.bin": "\x00\x02", "é.txt": "no newline", "an empty file": "", "notes.txt": "newer\n\nend\n",
 	})
 	r.Git("checkout", "--quiet", "main")
 
@@ -70,14 +64,14 @@ func PatchForms(t T, r Repo) map[string]PatchForm {
 		return string(out)
 	}
 	git := func(args ...string) string { return output(r.Command(t.Context(), args...)) }
-	outside := emptyDir(t)
+	outside := t.TempDir()
 	for _, side := range []string{"work/old", "work/new"} {
-		Check(t, base.Write(filepath.Join(outside.Dir, side)))
+		Check(t, base.Write(filepath.Join(outside, side)))
 	}
-	Check(t, change.Write(filepath.Join(outside.Dir, "work/new")))
+	Check(t, change.Write(filepath.Join(outside, "work/new")))
 	diff := func(dir string, args ...string) string {
 		cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
-		cmd.Dir, cmd.Env = filepath.Join(outside.Dir, dir), append(os.Environ(), "LC_ALL=C", "GIT_CONFIG_GLOBAL="+os.DevNull)
+		cmd.Dir, cmd.Env = filepath.Join(outside, dir), append(os.Environ(), "LC_ALL=C", "GIT_CONFIG_GLOBAL="+os.DevNull)
 		return output(cmd)
 	}
 

@@ -48,25 +48,57 @@ type Repo struct {
 	t T
 }
 
-// NewRepo makes a tiny Go module with one commit on the branch main.
+// The branches that [CreateRepo] makes.
+const (
+	BaseBranch = "main"
+	HeadBranch = "change"
+)
+
+// CreateRepo makes a repository in dir, with base on BaseBranch and change on
+// top of it on HeadBranch, which it leaves checked out.
+func CreateRepo(ctx context.Context, dir string, base, change Files) error {
+	repo := git.Unattended(dir)
+	if err := start(ctx, repo, base); err != nil {
+		return err
+	}
+	if _, err := repo.Run(ctx, "switch", "--quiet", "--create", HeadBranch); err != nil {
+		return err
+	}
+	_, err := commit(ctx, repo, "Change files", change)
+	return err
+}
+
+func start(ctx context.Context, repo git.Repo, files Files) error {
+	if _, err := repo.Run(ctx, "init", "--quiet", "--initial-branch", BaseBranch); err != nil {
+		return err
+	}
+	_, err := commit(ctx, repo, "Start", files)
+	return err
+}
+
+func commit(ctx context.Context, repo git.Repo, subject string, files Files) (string, error) {
+	if err := files.Write(repo.Dir); err != nil {
+		return "", err
+	}
+	return repo.CommitAll(ctx, subject)
+}
+
+// NewRepo makes a tiny Go module with one commit on BaseBranch.
 func NewRepo(t T) Repo {
 	t.Helper()
-	r := emptyDir(t)
-	r.Git("init", "--quiet", "--initial-branch=main")
-	r.Commit("Start", map[string]string{
+	r := RepoAt(t, t.TempDir())
+	Check(t, start(t.Context(), r.Repo, Files{
 		"go.mod": "module example.com/tiny\n\ngo 1.24\n", "README.md": "tiny\n", "tiny.go": "package tiny\n",
-	})
+	}))
 	return r
 }
 
-func emptyDir(t T) Repo {
-	repo := git.Repo{Dir: t.TempDir(), Env: []string{"GIT_CONFIG_GLOBAL=" + os.DevNull}}
-	return Repo{repo.WithConfig("user.name", "Test", "user.email", "test@example.com"), t}
-}
+// RepoAt returns the checkout in dir.
+func RepoAt(t T, dir string) Repo { return Repo{git.Unattended(dir), t} }
 
 // Clone makes another checkout of the repository.
 func (r Repo) Clone(flags ...string) Repo {
-	clone := emptyDir(r.t)
+	clone := RepoAt(r.t, r.t.TempDir())
 	clone.Git(append([]string{"clone", "--quiet", r.Dir, "."}, flags...)...)
 	return clone
 }
@@ -80,27 +112,24 @@ func (r Repo) Git(args ...string) string {
 }
 
 // Write puts files, by name, into the working tree.
-func (r Repo) Write(files map[string]string) {
+func (r Repo) Write(files Files) {
 	r.t.Helper()
-	for name, content := range files {
-		Check(r.t, os.WriteFile(filepath.Join(r.Dir, name), []byte(content), 0o644))
-	}
+	Check(r.t, files.Write(r.Dir))
 }
 
 // Commit writes and commits files, and returns the commit.
-func (r Repo) Commit(subject string, files map[string]string) string {
+func (r Repo) Commit(subject string, files Files) string {
 	r.t.Helper()
-	r.Write(files)
-	r.Git("add", "--all")
-	r.Git("commit", "--quiet", "--message", subject)
-	return r.Git("rev-parse", "HEAD")
+	id, err := commit(r.t.Context(), r.Repo, subject, files)
+	Check(r.t, err)
+	return id
 }
 
 // Branch commits files on a new branch off main, returns to main, and returns the commit.
-func (r Repo) Branch(name string, files map[string]string) string {
+func (r Repo) Branch(name string, files Files) string {
 	r.t.Helper()
-	r.Git("checkout", "--quiet", "-B", name, "main")
-	defer r.Git("checkout", "--quiet", "main")
+	r.Git("checkout", "--quiet", "-B", name, BaseBranch)
+	defer r.Git("checkout", "--quiet", BaseBranch)
 	return r.Commit("Work on "+name, files)
 }
 

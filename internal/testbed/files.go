@@ -1,0 +1,31 @@
+package testbed
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// Files maps slash-separated paths to contents.
+type Files map[string]string
+
+// Deleted, as a file's content, removes the file.
+const Deleted = "\x00deleted"
+
+// Write writes the files under dir.
+func (files Files) Write(dir string) error {
+	for name, content := range files {
+		path := filepath.Join(dir, name)
+		err := os.MkdirAll(filepath.Dir(path), 0o755)
+		switch {
+		case err != nil:
+		case content == Deleted:
+			err = os.Remove(path)
+		default:
+			err = os.WriteFile(path, []byte(content), 0o644)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
