@@ -19,7 +19,7 @@ func (c *comparison) bench(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer s.services.stop()
+	c.survey = s
 
 	dirs := map[string]bool{}
 	for _, pkg := range slices.Concat(c.selected(c.change.Base), c.selected(c.change.Candidate)) {
@@ -49,11 +49,6 @@ func (c *comparison) bench(ctx context.Context) error {
 	r.Benchmarks, r.Machine.CPU = slices.Concat(result.Rows, s.rows), result.CPU
 	place := func(row report.Row) int { return s.order[rowName{row.Package, row.Name}] }
 	slices.SortStableFunc(r.Benchmarks, func(a, b report.Row) int { return cmp.Compare(place(a), place(b)) })
-	if c.Profile {
-		if err := s.explain(ctx); err != nil {
-			return err
-		}
-	}
 	r.AddBench(report.BenchOutcome{
 		Seconds: time.Since(started).Seconds(), Log: s.log.String() + result.Log,
 		WhyNothing: c.whyNothing(), Warnings: s.warnings(result.Unaccounted),

@@ -43,6 +43,9 @@ type Request struct {
 
 	// Profile asks for profiles of the benchmarks that changed.
 	Profile bool
+	// Voted, if set, gets the finished report before its profiles are taken, so
+	// that nobody waits for them. It is not called if there are none to take.
+	Voted func(report.Report) error
 
 	// CacheDir holds the trees while they are compared, and a sandbox's build
 	// and module caches for good. Projects that do not trust each other need one each.
@@ -69,6 +72,8 @@ type comparison struct {
 	// changed lists the files that the patch touches.
 	changed []string
 	change  checks.Change
+	// survey is nil until the benchmarks have been looked for.
+	survey *survey
 	// programs caches the linked tests of each tree's packages. Nil stands for one that does not link.
 	programs map[*build.Package]*build.Program
 }
@@ -88,16 +93,28 @@ func Compare(ctx context.Context, r Request) (*report.Report, error) {
 	if c.workspace, err = openWorkspace(ctx, r); err != nil {
 		return nil, err
 	}
-	defer c.workspace.close()
+	defer c.close()
 
 	c.report.Started = time.Now()
 	err = c.run(ctx, origin)
 	// A full disk comes first, since git does not always name it as the cause.
-	if err = cmp.Or(c.workspace.checkSpace(), err); err != nil {
+	if err = cmp.Or(c.workspace.checkSpace(), err); err == nil {
+		c.finishReport()
+		if c.Profile && c.survey != nil {
+			err = c.survey.explain(ctx)
+		}
+	}
+	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	c.finishReport()
 	return c.report, nil
+}
+
+func (c *comparison) close() {
+	if c.survey != nil {
+		c.survey.services.stop()
+	}
+	c.workspace.close()
 }
 
 // run stops early, with no error, at a check that leaves nothing more to find out.

@@ -23,12 +23,17 @@ const (
 	profileTime = 1500 * time.Millisecond
 )
 
-// explain profiles the benchmarks that changed.
+// explain adds profiles of the benchmarks that changed to a finished report.
 func (s *survey) explain(ctx context.Context) error {
 	var changed []rowName
 	for _, row := range s.report.Notable() {
 		if name := (rowName{row.Package, row.Name}); row.Verdict.Changed() && !slices.Contains(changed, name) && len(changed) < maxProfiled {
 			changed = append(changed, name)
+		}
+	}
+	if len(changed) > 0 && s.Voted != nil {
+		if err := s.Voted(*s.report); err != nil {
+			return err
 		}
 	}
 	for i, name := range changed {
@@ -39,6 +44,7 @@ func (s *survey) explain(ctx context.Context) error {
 			return err
 		}
 	}
+	s.report.Conclude() // which cleans the names in the profiles
 	return nil
 }
 

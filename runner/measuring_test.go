@@ -25,6 +25,11 @@ func TestSlowerPatchInTheSandbox(t *testing.T) {
 		"other/o.go": library("other", 1000), "other/o_test.go": tests("other", benchmark("Work", loop)),
 	}, files{"m.go": library("m", 2000, strings.Replace(grow, "%s", " Kept = make([]byte, 16) ", 1))})
 	request.Sandbox, request.Profile = runtime.GOOS == "linux", true
+	var early report.Report
+	request.Voted = func(r report.Report) error {
+		early = r
+		return nil
+	}
 
 	o := run(t, request).wantVote(verdict.Fail, "1 of 3 benchmarks is slower").
 		wantTimes(verdicts{"example.com/m.Work": verdict.Worse, "example.com/m/other.Work": verdict.Identical})
@@ -52,6 +57,9 @@ func TestSlowerPatchInTheSandbox(t *testing.T) {
 	}
 	if !found {
 		t.Error("no profile blames Work")
+	}
+	if early.Vote != o.Vote || len(early.Checks) != len(o.Checks) || len(early.Profiles) > 0 {
+		t.Errorf("before the profiles: %s, with %d checks and %d profiles", early.Vote, len(early.Checks), len(early.Profiles))
 	}
 }
 
