@@ -35,13 +35,13 @@ type Binary struct {
 // Program links a compiled package's tests. If that fails, it sets the
 // package's Errors and returns nil.
 func (s *Source) Program(ctx context.Context, pkg *Package) (*Program, error) {
-	dir, err := os.MkdirTemp(s.toolchain.using.Scratch, "program-")
+	dir, err := os.MkdirTemp(s.programs, "")
 	if err != nil {
 		return nil, err
 	}
 	p := &Program{source: s, dir: dir}
 	p.Plain = Binary{Path: p.binaryPath(0), Dir: s.Path(pkg.Dir), Box: s.RunBox()}
-	p.Plain.Box.ReadOnly = append(slices.Clip(p.Plain.Box.ReadOnly), dir)
+	p.Plain.Box.ReadOnly = append(slices.Clip(p.Plain.Box.ReadOnly), s.programs)
 	if err := p.Plain.Box.Adopt(dir); err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func linkCommand(log string) ([]string, error) {
 
 func (p *Program) linkBox() sandbox.Box {
 	box := p.source.toolchain.building
-	box.Writable = append(slices.Clip(box.Writable), p.dir)
+	box.Writable = append(slices.Clip(box.Writable), p.source.programs)
 	return box
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -25,6 +26,8 @@ type Source struct {
 	BrokenModules map[string]string
 
 	toolchain *Toolchain
+	// programs is the directory of all its test binaries, so that they can run in the same sandboxes.
+	programs string
 }
 
 // Package is one package together with its tests.
@@ -64,7 +67,14 @@ const listedFields = "ImportPath,Name,Dir,ForTest,Standard,DepOnly,Module,GoFile
 
 // Load lists a tree's packages, and downloads the modules that they need.
 func (t *Toolchain) Load(ctx context.Context, tree *checkout.Tree) (*Source, error) {
-	s := &Source{tree, map[string]*Package{}, map[string]string{}, t}
+	programs, err := os.MkdirTemp(t.using.Scratch, "programs-")
+	if err == nil {
+		err = t.using.Adopt(programs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s := &Source{tree, map[string]*Package{}, map[string]string{}, t, programs}
 	for _, m := range findModules(tree) {
 		all, log, err := s.list(ctx, t.downloading, m, "-modcacherw="+strconv.FormatBool(t.downloading.Confined), "-json="+listedFields, "./...")
 		switch {

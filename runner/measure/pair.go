@@ -77,11 +77,8 @@ func runWatched(ctx context.Context, binary build.Binary, side report.Side, r re
 		}
 	}
 	if err == nil {
-		startUp := 5 * time.Millisecond // our clock starts before the runtime's
-		if binary.Box.Confined {
-			startUp *= 4
-		}
-		result.collector = collectorOf(collections, p.printed.Load().Sub(p.started)-result.timed-startUp, result.timed)
+		const startUp = 5 * time.Millisecond // our clock starts before the runtime's
+		result.collector = collectorOf(collections, p.printed.Load().Sub(p.Started)-result.timed-startUp, result.timed)
 	}
 	return result, err
 }

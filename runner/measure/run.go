@@ -81,15 +81,14 @@ type running struct {
 	request
 	*sandbox.Process
 	timeline
-	side    report.Side
-	started time.Time
-	output  watchedOutput
+	side   report.Side
+	output watchedOutput
 	// printed is when the result arrived, which is when the timed part ended.
 	printed atomic.Pointer[time.Time]
 }
 
 func start(ctx context.Context, binary build.Binary, side report.Side, r request) (p *running, err error) {
-	p = &running{request: r, side: side, started: time.Now()}
+	p = &running{request: r, side: side}
 	p.output = watchedOutput{marker: []byte(" allocs/op\n"), seen: func() { p.printed.Store(new(time.Now())) }}
 	command := binary.Command("-test.run=^$", "-test.benchmem", "-test.bench="+Exactly(r.name), fmt.Sprintf("-test.benchtime=%dx", r.iterations))
 	command.Stdout, command.Core, command.Timeout = &p.output, r.core, r.timeout
@@ -107,7 +106,7 @@ func (p *running) timing() bool { return p.printed.Load() == nil && !p.Ended() }
 // finish waits for the process and reads its result. A bad one is a *failure.
 func (p *running) finish() (run, error) {
 	err := p.Wait()
-	r := run{iterations: p.iterations, wall: time.Since(p.started), peak: p.peak}
+	r := run{iterations: p.iterations, wall: time.Since(p.Started), peak: p.peak}
 	log := p.output.String()
 	fail := func(reason string) (run, error) {
 		return r, &failure{p.side, reason, log, sandbox.IsLimit(err), err == nil && p.printed.Load() == nil}

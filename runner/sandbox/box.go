@@ -33,6 +33,8 @@ type Box struct {
 	// Network, if set, is the loopback that the process shares with a service.
 	Network *Network
 	Limits  Limits
+	// Rooms, if set, lets commands reuse a sandbox. All its boxes must have the same Scratch.
+	Rooms *Rooms
 }
 
 // Limits cap one confined process and its children. Zero means the default.
@@ -76,8 +78,8 @@ func IsLimit(err error) bool {
 
 // Core is a logical CPU to pin a process to. The zero value pins to none.
 type Core struct {
-	id     int
-	pinned bool
+	ID     int
+	Pinned bool
 }
 
 // Occupy keeps the core busy for a while.

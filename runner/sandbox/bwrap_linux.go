@@ -2,17 +2,12 @@ package sandbox
 
 import (
 	"cmp"
-	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
-
-	"golang.org/x/sys/unix"
 )
 
 // systemPaths are the host's installed programs and what they need to start.
@@ -48,13 +43,11 @@ var madeUpFiles = map[string]string{
 	"group":  "nogroup:x:65534:\n",
 }
 
-// bwrapArgs builds the command line. File descriptor 3 gets the child's pid,
-// and the child waits for a byte on 4.
-func (b Box) bwrapArgs(c Command, temp string) ([]string, error) {
+// bwrapArgs builds the command line that runs a launcher in a new sandbox.
+func (b Box) bwrapArgs(temp string) ([]string, error) {
 	args := slices.Concat(b.Network.enter(), []string{
 		"bwrap", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--hostname", "sandbox",
-		"--as-pid-1", "--die-with-parent", "--info-fd", "3", "--block-fd", "4",
-		"--proc", "/proc", "--dev", "/dev", "--bind", temp, "/tmp", "--bind", temp, "/dev/shm",
+		"--as-pid-1", "--die-with-parent", "--proc", "/proc", "--dev", "/dev", "--bind", temp, "/tmp", "--bind", temp, "/dev/shm",
 		"--perms", "0755", "--dir", "/etc", "--perms", "0755", "--dir", "/etc/ssl",
 	}, systemMounts())
 
@@ -79,19 +72,15 @@ func (b Box) bwrapArgs(c Command, temp string) ([]string, error) {
 		args = append(args, "--perms", "0755", "--dir", filepath.Dir(path), "--bind", path, path)
 	}
 	// What stays writable is on disk, where the watchdog counts it.
-	args = append(args, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", c.Dir)
+	args = append(args, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/")
 
-	env := slices.Concat([]string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/tmp", "TMPDIR=/tmp"}, b.Env, c.Env)
-	account := strconv.Itoa(nobody)
 	if os.Geteuid() == 0 {
-		// A user namespace would map to real root. Mount as root, then become nobody.
-		args = append(args, "--", "/usr/bin/setpriv", "--reuid", account, "--regid", account, "--clear-groups",
-			"--bounding-set", "-all", "--inh-caps", "-all", "--pdeathsig", "KILL")
+		// A user namespace would map to real root. The launcher keeps what it needs to run commands as nobody.
+		args = append(args, "--cap-drop", "ALL", "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_KILL")
 	} else {
-		args = append(args, "--unshare-user", "--uid", account, "--gid", account)
+		args = append(args, "--unshare-user", "--uid", strconv.Itoa(nobody), "--gid", strconv.Itoa(nobody))
 	}
-	// The environment is set last, so that it cannot steer the programs that confine.
-	return slices.Concat(args, []string{"--", "/usr/bin/env", "-i"}, env, []string{"PWD=" + c.Dir}, c.Args), nil
+	return append(args, "--", "/proc/self/fd/"+strconv.Itoa(programFD), launcherArg), nil
 }
 
 var madeUpFilesLock sync.Mutex
@@ -107,59 +96,4 @@ func (b Box) writeMadeUpFiles() (dir string, err error) {
 		err = cmp.Or(err, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
 	}
 	return dir, err
-}
-
-func (p *Process) startConfined(ctx context.Context, b Box, c Command, temp string) error {
-	limits := b.Limits.withDefaults()
-	args, err := b.bwrapArgs(c, temp)
-	if err = cmp.Or(err, b.Adopt(temp)); err != nil {
-		return err
-	}
-	info, childInfo, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer closeAll(info, childInfo)
-	childGate, gate, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer closeAll(gate, childGate) // which lets the child go
-
-	p.prepare(ctx, args, []string{"PATH=" + os.Getenv("PATH")}, c)
-	p.cmd.Dir, p.cmd.ExtraFiles = "/", []*os.File{childInfo, childGate}
-	p.meter(limits.Output)
-	if err := p.start(c.Core); err != nil {
-		return err
-	}
-	closeAll(childInfo)
-	lifeline, err := p.attachLifeline()
-	if err != nil {
-		p.cancel(err)
-		return nil // Wait reports it
-	}
-
-	var child struct {
-		PID int `json:"child-pid"`
-	}
-	if json.NewDecoder(info).Decode(&child) != nil {
-		return nil // bubblewrap failed, and Wait has its message
-	}
-	p.pid = child.PID
-	if _, err := fmt.Fprintln(lifeline, p.pid); err != nil {
-		p.cancel(err)
-	}
-	// A fork loop or a huge file is quicker than the watchdog. These stop it
-	// a little past the limit, so that the watchdog can still name the cause.
-	for resource, most := range map[int]uint64{unix.RLIMIT_NPROC: uint64(limits.Tasks) * 2, unix.RLIMIT_FSIZE: uint64(limits.Disk) * 2, unix.RLIMIT_CORE: 0} {
-		_ = unix.Prlimit(p.pid, resource, &unix.Rlimit{Cur: most, Max: most}, nil) // fails if the limit is already lower
-	}
-	go p.watch(limits, append([]string{temp}, b.Writable...))
-	return nil
-}
-
-func closeAll(files ...*os.File) {
-	for _, f := range files {
-		_ = f.Close() // pipe ends, some closed already
-	}
 }

@@ -1,10 +1,6 @@
 package sandbox
 
-import (
-	"fmt"
-	"io"
-	"sync/atomic"
-)
+import "fmt"
 
 // captureHalf is how much of the start, and of the end, a Capture keeps.
 const captureHalf = 8 << 20
@@ -29,19 +25,4 @@ func (c *Capture) String() string {
 		return string(c.head) + string(c.tail)
 	}
 	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", c.head, c.dropped, c.tail)
-}
-
-// meteredWriter calls exceeded, and drops the rest, once a process has printed its allowance.
-type meteredWriter struct {
-	w        io.Writer
-	left     *atomic.Int64
-	exceeded func()
-}
-
-func (m *meteredWriter) Write(p []byte) (int, error) {
-	if m.left.Add(-int64(len(p))) < 0 {
-		m.exceeded()
-		return len(p), nil
-	}
-	return m.w.Write(p)
 }

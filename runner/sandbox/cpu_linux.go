@@ -35,7 +35,7 @@ func Cores() []Core {
 		siblings, err := os.ReadFile(fmt.Sprintf("/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", id))
 		if err != nil || !taken[string(siblings)] {
 			taken[string(siblings)] = true
-			cores = append(cores, Core{id, true})
+			cores = append(cores, Core{ID: id, Pinned: true})
 		}
 	}
 	return cores
@@ -44,13 +44,13 @@ func Cores() []Core {
 // run calls do on a thread that is pinned to the core. A child that it forks
 // inherits the core for all its threads, and its runtime sees only that one.
 func (c Core) run(do func() error) error {
-	if !c.pinned {
+	if !c.Pinned {
 		return do()
 	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var before, only unix.CPUSet
-	only.Set(c.id)
+	only.Set(c.ID)
 	if err := unix.SchedGetaffinity(0, &before); err != nil {
 		return err
 	}
@@ -68,8 +68,8 @@ func (p *Process) Pause() { p.signal(unix.SIGSTOP) }
 func (p *Process) Resume() { p.signal(unix.SIGCONT) }
 
 func (p *Process) signal(s unix.Signal) {
-	if !p.Ended() {
-		_ = unix.Kill(-p.cmd.Process.Pid, s) // fails only if it has just ended
+	if p.pid != 0 && !p.Ended() {
+		_ = unix.Kill(-p.pid, s) // fails only if it has just ended
 	}
 }
 
@@ -79,7 +79,7 @@ func (p *Process) CPU() (time.Duration, bool) {
 	const schedulerClock = 2 // with the inverted pid, as clock_getcpuclockid(3) builds it
 	var now unix.Timespec
 	err := unix.ClockGettime(int32(^p.pid<<3|schedulerClock), &now)
-	return time.Duration(now.Nano()), err == nil
+	return time.Duration(now.Nano()), err == nil && p.pid != 0
 }
 
 // Runnable counts a Go program's threads that are on a core or queueing for one.

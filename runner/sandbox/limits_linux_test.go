@@ -5,9 +5,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 func shell(script string) Command {
@@ -15,16 +18,21 @@ func shell(script string) Command {
 }
 
 func TestLimits(t *testing.T) {
-	for what, script := range map[string]string{
+	memfd := strconv.Itoa(unix.SYS_MEMFD_CREATE)
+	for name, script := range map[string]string{
 		// Each child stays under the limit. Together they do not.
-		"memory":  `for i in 1 2 3 4; do sh -c 'x=$(head -c 30000000 /dev/zero | tr "\0" x); sleep 50; echo $x' & done; wait`,
-		"process": `for i in $(seq 60); do sleep 50 & done; wait`,
-		"disk":    `for i in $(seq 100); do head -c 1000000 /dev/zero >/tmp/$i; head -c 1000000 /dev/zero >/dev/shm/m$i; done; sleep 50`,
-		"output":  `head -c 20000000 /dev/zero; sleep 50`,
-		"time":    `sleep 50`,
+		"memory": `for i in 1 2 3 4; do sh -c 'x=$(head -c 30000000 /dev/zero | tr "\0" x); sleep 50; echo $x' & done; wait`,
+		// No process has these mapped.
+		"memory in files":   `perl -e 'my $name = ""; open($f[$_], ">&=", syscall(` + memfd + `, $name, 0)), syswrite($f[$_], "x" x 1e7) for 1..20; sleep 50'`,
+		"memory in segments": `perl -e 'shmwrite(shmget(0, 1e7, 0600), "x", 0, 1e7) for 1..20; sleep 50'`,
+		"process":            `for i in $(seq 60); do sleep 50 & done; wait`,
+		"disk":               `for i in $(seq 100); do head -c 1000000 /dev/zero >/tmp/$i; head -c 1000000 /dev/zero >/dev/shm/m$i; done; sleep 50`,
+		"output":             `head -c 20000000 /dev/zero; sleep 50`,
+		"time":               `sleep 50`,
 	} {
-		t.Run(what, func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			what := strings.Fields(name)[0]
 			box := Box{Confined: true, Scratch: t.TempDir(), Limits: Limits{Memory: 100 << 20, Tasks: 50, Disk: 20 << 20, Output: 10 << 20}}
 			if what != "process" {
 				box.Limits.Tasks = 0

@@ -13,7 +13,15 @@ import (
 
 var errNotLinux = errors.New("bubblewrap exists only on Linux")
 
-func (*Process) startConfined(context.Context, Box, Command, string) error { return errNotLinux }
+func (*Process) startConfined(context.Context, Box, Command) (func() error, error) {
+	return nil, errNotLinux
+}
+
+// Rooms keeps sandboxes, which only Linux has.
+type Rooms struct{}
+
+// Close does nothing.
+func (*Rooms) Close() {}
 
 func (Core) run(do func() error) error { return do() }
 

@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/patchbench/patchbench/internal/git"
@@ -17,97 +15,75 @@ import (
 
 // Process is a running command. Its owner must call Wait.
 type Process struct {
-	cmd *exec.Cmd
-	// pid is the command's own process, which in a confined box is not our child.
+	// Started leaves out the time that it took to build a sandbox.
+	Started time.Time
+
+	// pid leads the command's process group. It is 0 if a confined command could not start.
 	pid    int
 	cancel context.CancelCauseFunc
 	done   chan struct{}
-	err    error
+	// cpu and err are set once it has ended.
+	cpu time.Duration
+	err error
 }
 
 // Start starts a command. It is killed when ctx ends.
 func (b Box) Start(ctx context.Context, c Command) (*Process, error) {
-	temp, err := os.MkdirTemp(b.Scratch, "")
-	if err != nil {
-		return nil, err
-	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	deadline := time.AfterFunc(c.Timeout, func() { cancel(&LimitError{"time", c.Timeout.Round(time.Second).String()}) })
 	p := &Process{cancel: cancel, done: make(chan struct{})}
-	release := func() {
+	end := func(err error) error {
+		defer cancel(nil)
 		deadline.Stop()
-		cancel(nil)
-		_ = RemoveAll(temp) // what is left goes with Scratch
+		return cmp.Or(context.Cause(ctx), err)
 	}
 
+	start := p.startOpen
 	if b.Confined {
-		err = p.startConfined(ctx, b, c, temp)
-	} else {
-		env := slices.Concat(git.Environ(), []string{"PWD=" + c.Dir, "TMPDIR=" + temp, "TMP=" + temp}, b.Env, c.Env)
-		p.prepare(ctx, c.Args, env, c)
-		err = p.start(c.Core)
+		start = p.startConfined
 	}
+	wait, err := start(ctx, b, c)
 	if err != nil {
-		err = cmp.Or(context.Cause(ctx), err)
-		release()
-		return nil, fmt.Errorf("starting %s: %w", c.Args[0], err)
+		return nil, fmt.Errorf("starting %s: %w", c.Args[0], end(err))
 	}
 	go func() {
-		p.err = p.finish(ctx)
-		release()
+		p.err = end(wait())
 		close(p.done)
 	}()
 	return p, nil
 }
 
-func (p *Process) prepare(ctx context.Context, args, env []string, c Command) {
-	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = c.Dir, env, ownGroup()
+func (p *Process) startOpen(ctx context.Context, b Box, c Command) (wait func() error, err error) {
+	temp, err := os.MkdirTemp(b.Scratch, "")
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
+	cmd.Env = slices.Concat(git.Environ(), []string{"PWD=" + c.Dir, "TMPDIR=" + temp, "TMP=" + temp}, b.Env, c.Env)
+	cmd.Dir, cmd.SysProcAttr = c.Dir, ownGroup()
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, c.Stdout, cmp.Or(c.Stderr, c.Stdout)
 	cmd.Cancel = func() error { return killGroup(cmd.Process) }
 	// A child that outlives the command holds its pipes open.
 	cmd.WaitDelay = time.Second
-	p.cmd = cmd
-}
-
-func (p *Process) start(core Core) error {
-	if err := core.run(p.cmd.Start); err != nil {
-		return err
+	p.Started = time.Now()
+	if err := c.Core.run(cmd.Start); err != nil {
+		return nil, errors.Join(err, os.Remove(temp))
 	}
-	p.pid = p.cmd.Process.Pid
-	return nil
-}
+	p.pid = cmd.Process.Pid
 
-func (p *Process) finish(ctx context.Context) error {
-	err := p.cmd.Wait()
-	_ = killGroup(p.cmd.Process) // fails if there are no stragglers
-	var exit *exec.ExitError
-	switch {
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case errors.As(err, &exit):
-		return &ExitError{exit.String()}
-	case errors.Is(err, exec.ErrWaitDelay):
-		return nil
-	}
-	return err
-}
-
-// meter ends the process once it has printed more than limit bytes.
-func (p *Process) meter(limit int64) {
-	left := new(atomic.Int64)
-	left.Store(limit)
-	wrap := func(w io.Writer) io.Writer {
-		if _, isFile := w.(*os.File); isFile || w == nil {
-			return w // a file's size has its own limit
+	return func() error {
+		err := cmd.Wait()
+		_ = killGroup(cmd.Process) // fails if there are no stragglers
+		_ = RemoveAll(temp)        // what is left goes with Scratch
+		p.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+		if exit, failed := errors.AsType[*exec.ExitError](err); failed {
+			return &ExitError{exit.String()}
 		}
-		return &meteredWriter{w, left, func() { p.cancel(sizeLimit("output", limit)) }}
-	}
-	merged := p.cmd.Stderr == p.cmd.Stdout
-	p.cmd.Stdout, p.cmd.Stderr = wrap(p.cmd.Stdout), wrap(p.cmd.Stderr)
-	if merged {
-		p.cmd.Stderr = p.cmd.Stdout // one pipe keeps the order
-	}
+		if errors.Is(err, exec.ErrWaitDelay) {
+			return nil
+		}
+		return err
+	}, nil
 }
 
 // Done is closed when the process has ended and its output has been written.
@@ -136,6 +112,4 @@ func (p *Process) Kill(cause error) {
 }
 
 // TotalCPU is the processor time that an ended process used, with its children.
-func (p *Process) TotalCPU() time.Duration {
-	return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
-}
+func (p *Process) TotalCPU() time.Duration { return p.cpu }

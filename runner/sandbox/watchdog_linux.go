@@ -2,10 +2,13 @@ package sandbox
 
 import (
 	"cmp"
+	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,62 +19,88 @@ func (l Limits) withDefaults() Limits {
 	return Limits{cmp.Or(l.Memory, d.Memory), cmp.Or(l.Tasks, d.Tasks), cmp.Or(l.Disk, d.Disk), cmp.Or(l.Output, d.Output)}
 }
 
-// watch ends a confined process that passes a limit. It polls, since cgroups
+// watch stops a room's command that passes a limit. It polls, since cgroups
 // are closed to an ordinary user on many hosts and rlimits count one process only.
-func (p *Process) watch(limits Limits, writable []string) {
-	started, freeAtStart := time.Now(), freeSpace(writable[0])
+func (r *room) watch(b Box, ended <-chan struct{}, stop func(error)) {
+	limits, writable := b.Limits, append([]string{r.temp}, b.Writable...)
+	started, freeAtStart := time.Now(), freeSpace(r.temp)
 	tick := time.NewTicker(100 * time.Millisecond)
 	defer tick.Stop()
 	for {
 		select {
-		case <-p.done:
+		case <-ended:
 			return
 		case <-tick.C:
 		}
-		switch memory, tasks := p.usage(); {
-		case tasks > limits.Tasks:
-			p.cancel(&LimitError{"process", strconv.Itoa(limits.Tasks) + " processes and threads"})
-		case memory > limits.Memory:
-			p.cancel(sizeLimit("memory", limits.Memory))
+		switch used := r.usage(); {
+		case used.tasks > limits.Tasks:
+			stop(&LimitError{"process", strconv.Itoa(limits.Tasks) + " processes and threads"})
+		case used.memory > limits.Memory:
+			stop(sizeLimit("memory", limits.Memory))
 		// Free space is cheap to read but counts others' writes, so it only prompts the walk.
-		case freeAtStart-freeSpace(writable[0]) > limits.Disk && writtenSince(started, writable)+p.unlinkedBytes() > limits.Disk:
-			p.cancel(sizeLimit("disk", limits.Disk))
+		case freeAtStart-freeSpace(r.temp) > limits.Disk && writtenSince(started, writable)+used.unlinked > limits.Disk:
+			stop(sizeLimit("disk", limits.Disk))
 		}
 	}
 }
 
-// processes lists the directories of the sandbox's own /proc.
-func (p *Process) processes() []string {
-	root := "/proc/" + strconv.Itoa(p.pid) + "/root"
-	inside, err := os.Stat(root + "/proc/1")
-	if outside, _ := os.Stat("/proc/1"); err != nil || os.SameFile(inside, outside) {
-		return nil // it has ended, or has not left the host's root yet
-	}
-	dirs, _ := filepath.Glob(root + "/proc/[0-9]*") // the pattern is well formed
-	return dirs
+// usage is what a room's command holds at one moment.
+type usage struct {
+	tasks int
+	// unlinked is the size of the files that are deleted but still open.
+	memory, unlinked int64
 }
 
-func (p *Process) usage() (memory int64, tasks int) {
-	for _, dir := range p.processes() {
+func (r *room) usage() (used usage) {
+	// Shared memory can be mapped, held by name, or both, so the larger count stands.
+	var mapped, held int64
+	seen := map[[2]uint64]bool{}
+	processes, _ := filepath.Glob("/proc/" + strconv.Itoa(r.launcher.Pid) + "/root/proc/[0-9]*") // the pattern is well formed
+	for _, dir := range processes {
+		if filepath.Base(dir) == "1" {
+			continue
+		}
 		status, _ := os.ReadFile(dir + "/status") // empty if it has just ended
-		memory += (statusField(status, "RssAnon") + statusField(status, "RssShmem") + statusField(status, "VmSwap")) << 10
-		tasks += int(statusField(status, "Threads"))
-	}
-	return memory, tasks
-}
+		used.tasks += int(statusField(status, "Threads"))
+		used.memory += (statusField(status, "RssAnon") + statusField(status, "VmSwap")) << 10
+		mapped += statusField(status, "RssShmem") << 10
 
-// unlinkedBytes sums the files that are deleted but still held open.
-func (p *Process) unlinkedBytes() (total int64) {
-	for _, dir := range p.processes() {
 		open, _ := filepath.Glob(dir + "/fd/*")
 		for _, file := range open {
 			var stat unix.Stat_t
-			if unix.Stat(file, &stat) == nil && stat.Nlink == 0 {
-				total += stat.Blocks * 512
+			if unix.Stat(file, &stat) != nil || stat.Nlink > 0 || seen[[2]uint64{stat.Dev, stat.Ino}] {
+				continue
+			}
+			seen[[2]uint64{stat.Dev, stat.Ino}] = true
+			if name, _ := os.Readlink(file); strings.HasPrefix(name, "/memfd:") {
+				held += stat.Blocks * 512
+			} else {
+				used.unlinked += stat.Blocks * 512
 			}
 		}
 	}
-	return total
+	for _, size := range r.segmentSizes() {
+		held += size
+	}
+	used.memory += max(mapped, held)
+	return used
+}
+
+// segmentSizes gives the resident bytes of each System V segment. They outlive their processes.
+func (r *room) segmentSizes() (sizes []int64) {
+	const rssColumn = 14
+	if r.segments == nil {
+		return nil
+	}
+	table, _ := io.ReadAll(io.NewSectionReader(r.segments, 0, math.MaxInt32)) // the kernel's own text
+	for row := range strings.Lines(string(table)) {
+		if fields := strings.Fields(row); len(fields) > rssColumn {
+			if size, err := strconv.ParseInt(fields[rssColumn], 10, 64); err == nil { // not the heading
+				sizes = append(sizes, size)
+			}
+		}
+	}
+	return sizes
 }
 
 func freeSpace(dir string) int64 {
