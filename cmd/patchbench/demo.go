@@ -36,7 +36,7 @@ func (c *demoCommand) Run(ctx context.Context, std streams) error {
 	}
 	defer s.close()
 
-	repo, submissions, err := demo.Prepare(ctx, patchbench.Schedcore, s.dataDir)
+	repo, proposals, err := demo.Prepare(ctx, patchbench.Schedcore, s.dataDir)
 	if err != nil {
 		return err
 	}
@@ -44,10 +44,9 @@ func (c *demoCommand) Run(ctx context.Context, std streams) error {
 	if _, err := s.EnsureProject(ctx, project); err != nil {
 		return err
 	}
-	for _, p := range submissions {
-		proposal := model.Proposal{Patch: p.Content, PatchName: p.Name, Base: p.Base, Issue: p.Issue, Title: p.Subject}
+	for _, proposal := range proposals {
 		if _, err := s.SubmitTrusted(ctx, demoProject, proposal); err != nil {
-			return fmt.Errorf("submitting %s: %w", p.Name, err)
+			return fmt.Errorf("submitting %s: %w", proposal.PatchName, err)
 		}
 	}
 
@@ -57,7 +56,7 @@ func (c *demoCommand) Run(ctx context.Context, std streams) error {
 	}
 	_, err = fmt.Fprintf(std.out, "patchbench is at %s\n"+
 		"%d patches to schedcore are submitted, and each report appears as it is measured. Ctrl-C stops it.\n"+
-		"To upload a patch of your own, made in %s,\nsign in: %s\n%s", s.url, len(submissions), repo, link, tokenAdvice(s.url, token))
+		"To upload a patch of your own, made in %s,\nsign in: %s\n%s", s.url, len(proposals), repo, link, tokenAdvice(s.url, token))
 	if err != nil {
 		return err
 	}

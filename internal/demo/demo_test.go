@@ -25,13 +25,13 @@ func TestEveryPatchButTheStaleOneAppliesToItsBase(t *testing.T) {
 		}
 		_, err := repo.Run(t.Context(), "checkout", "--quiet", base)
 		testbed.Check(t, err)
-		file := filepath.Join(t.TempDir(), s.Name)
-		testbed.Check(t, os.WriteFile(file, s.Content, 0o600))
+		file := filepath.Join(t.TempDir(), s.PatchName)
+		testbed.Check(t, os.WriteFile(file, s.Patch, 0o600))
 		if _, err := repo.Run(t.Context(), "apply", "--check", file); err != nil {
-			stale = append(stale, s.Name)
+			stale = append(stale, s.PatchName)
 		}
-		if names = append(names, s.Name); s.Subject == "" || s.Issue == "" {
-			t.Errorf("%s has no subject or no issue", s.Name)
+		if names = append(names, s.PatchName); s.Title == "" || s.Issue == "" {
+			t.Errorf("%s has no subject or no issue", s.PatchName)
 		}
 	}
 	if !slices.Equal(stale, []string{"SCHED-6.001.patch"}) {

@@ -16,6 +16,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/patchbench/patchbench/schedcore/patches"
 )
 
 func main() {
@@ -39,15 +41,15 @@ type stop struct {
 }
 
 func (s *stop) Error() string {
-	return fmt.Sprintf("%v\nMake %s the tree before %s, then run:\n\tgo run ./%s/refresh -resume %[2]s", s.cause, s.dir, s.patch, patchDir)
+	return fmt.Sprintf("%v\nMake %s the tree before %s, then run:\n\tgo run ./%s/refresh -resume %[2]s", s.cause, s.dir, s.patch, patches.Dir)
 }
 
 func refresh(project repo, edit, resume string, log io.Writer) (err error) {
-	series, err := readSeries(project.dir)
+	series, others, err := patches.Read(os.DirFS(project.dir))
 	if err != nil {
 		return err
 	}
-	if edit != "" && !slices.ContainsFunc(series, func(p patch) bool { return p.name == edit }) {
+	if edit != "" && !slices.ContainsFunc(series, func(p patches.Patch) bool { return p.Name == edit }) {
 		return fmt.Errorf("%s is not in the series", edit)
 	}
 	scratch, err := openScratch(project, resume)
@@ -67,22 +69,18 @@ func refresh(project repo, edit, resume string, log io.Writer) (err error) {
 			return err
 		}
 	}
-	return scratch.rebaseOthers(project.dir, series, trees, log)
+	return scratch.rebaseOthers(project.dir, series, others, trees, log)
 }
 
 // rebaseOthers refreshes the patches outside the series, as far as they still merge.
-func (r repo) rebaseOthers(root string, series []patch, trees []string, log io.Writer) error {
-	others, err := readOthers(root)
-	if err != nil {
-		return err
-	}
+func (r repo) rebaseOthers(root string, series, others []patches.Patch, trees []string, log io.Writer) error {
 	for _, p := range others {
-		base := trees[p.baseIn(series)]
+		base := trees[p.BaseIn(series)]
 		if _, err := r.git("", "read-tree", "--reset", "-u", base); err != nil {
 			return err
 		}
-		if _, err := r.git(p.diff, "apply", "--3way"); err != nil {
-			_, _ = fmt.Fprintf(log, "%s does not apply, and is left as it is\n", p.name)
+		if _, err := r.git(p.Diff, "apply", "--3way"); err != nil {
+			_, _ = fmt.Fprintf(log, "%s does not apply, and is left as it is\n", p.Name)
 			continue
 		}
 		patched, err := r.snapshot()
@@ -97,10 +95,10 @@ func (r repo) rebaseOthers(root string, series []patch, trees []string, log io.W
 }
 
 // rewrite replaces the patch's diff, and keeps its description.
-func (r repo) rewrite(root string, p patch, before, after string) error {
+func (r repo) rewrite(root string, p patches.Patch, before, after string) error {
 	diff, err := r.git("", "diff-tree", "-p", "--full-index", "--histogram", before, after)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path.Join(root, patchDir, p.name), []byte(p.description+diff), 0o644)
+	return os.WriteFile(path.Join(root, patches.Dir, p.Name), []byte(p.Description+diff), 0o644)
 }

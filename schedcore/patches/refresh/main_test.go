@@ -7,12 +7,14 @@ import (
 	"path"
 	"strings"
 	"testing"
+
+	"github.com/patchbench/patchbench/schedcore/patches"
 )
 
 const (
 	edited    = sourceDir + "/edited.txt"
 	added     = sourceDir + "/added.txt"
-	onlyPatch = patchDir + "/KEY-1.001.patch"
+	onlyPatch = patches.Dir + "/KEY-1.001.patch"
 )
 
 func write(t *testing.T, r repo, name, content string) {
@@ -31,8 +33,8 @@ func newProject(t *testing.T) repo {
 	write(t, origin, edited, "top\nmiddle\nfast\n")
 	write(t, origin, added, "new\n")
 	after := must(origin.snapshot())(t)
-	write(t, origin, patchDir+"/series", path.Base(onlyPatch)+"\n")
-	check(t, origin.rewrite(origin.dir, patch{name: path.Base(onlyPatch), description: "Subject: Hurry\n\n"}, before, after))
+	write(t, origin, patches.Dir+"/series", path.Base(onlyPatch)+"\n")
+	check(t, origin.rewrite(origin.dir, patches.Patch{Name: path.Base(onlyPatch), Description: "Subject: Hurry\n\n"}, before, after))
 	must(origin.snapshot())(t)
 	must(origin.git("", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "Start"))(t)
 	clone := repo{dir: t.TempDir()}
@@ -45,8 +47,10 @@ func expectStartingTree(t *testing.T, project repo, want string) {
 	if got := string(must(os.ReadFile(path.Join(project.dir, edited)))(t)); got != want {
 		t.Errorf("the starting tree has %q, want %q", got, want)
 	}
-	if p := must(readSeries(project.dir))(t)[0]; !strings.HasPrefix(p.description, "Subject: Hurry") {
-		t.Errorf("the description became %q", p.description)
+	series, _, err := patches.Read(os.DirFS(project.dir))
+	check(t, err)
+	if p := series[0]; !strings.HasPrefix(p.Description, "Subject: Hurry") {
+		t.Errorf("the description became %q", p.Description)
 	}
 }
 

@@ -9,7 +9,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/patchbench/patchbench/schedcore/patches"
 )
+
+const sourceDir = "schedcore"
 
 type repo struct {
 	dir string
@@ -52,7 +56,7 @@ func (r repo) populate(root string) error {
 		}
 	}
 	_, err := repo{dir: r.dir}.git("", "init", "--quiet")
-	return errors.Join(err, os.RemoveAll(path.Join(r.dir, patchDir)))
+	return errors.Join(err, os.RemoveAll(path.Join(r.dir, patches.Dir)))
 }
 
 // openScratch returns a copy of the project that shares its object store, where
@@ -84,12 +88,12 @@ func openScratch(project repo, resume string) (repo, error) {
 // lacks, by reversing the series as last committed. If it fails, merges that
 // needed those versions stop as conflicts.
 func (r repo) recallVersions(project repo) {
-	commit, _ := project.git("", "log", "-1", "--format=%H", "--", patchDir+"/*.patch")
+	commit, _ := project.git("", "log", "-1", "--format=%H", "--", patches.Dir+"/*.patch")
 	commit = strings.TrimSpace(commit)
-	names, _ := r.git("", "show", commit+":"+patchDir+"/series")
+	names, _ := r.git("", "show", commit+":"+patches.Dir+"/series")
 	_, _ = r.git("", "read-tree", commit)
 	for _, name := range slices.Backward(strings.Fields(names)) {
-		diff, _ := r.git("", "show", commit+":"+patchDir+"/"+name)
+		diff, _ := r.git("", "show", commit+":"+patches.Dir+"/"+name)
 		_, _ = r.git(diff, "apply", "--cached", "--reverse")
 	}
 	_, _ = r.git("", "read-tree", "--empty")
@@ -99,12 +103,12 @@ func (r repo) recallVersions(project repo) {
 func (r repo) journal() string { return path.Join(r.dir, ".git", "series-trees") }
 
 // unwind returns the tree before each patch, followed by the one after the last.
-func (r repo) unwind(series []patch, edit string) ([]string, error) {
+func (r repo) unwind(series []patches.Patch, edit string) ([]string, error) {
 	reached, _ := os.ReadFile(r.journal()) // missing in a new scratch copy
 	trees := strings.Fields(string(reached))
 	for {
 		if files, _ := r.git("", "grep", "-l", "^<<<<<<< "); files != "" && len(trees) > 0 {
-			return nil, &stop{series[len(series)-len(trees)].name, r.dir, fmt.Errorf("conflicts remain in %s", strings.Fields(files))}
+			return nil, &stop{series[len(series)-len(trees)].Name, r.dir, fmt.Errorf("conflicts remain in %s", strings.Fields(files))}
 		}
 		tree, err := r.snapshot()
 		if err != nil {
@@ -118,11 +122,11 @@ func (r repo) unwind(series []patch, edit string) ([]string, error) {
 			return nil, err
 		}
 		p := series[len(series)-len(trees)]
-		if err = r.revert(p); err == nil && p.name == edit {
+		if err = r.revert(p); err == nil && p.Name == edit {
 			err = errors.New("stopped as asked")
 		}
 		if err != nil {
-			return nil, &stop{p.name, r.dir, err}
+			return nil, &stop{p.Name, r.dir, err}
 		}
 	}
 }
@@ -130,14 +134,14 @@ func (r repo) unwind(series []patch, edit string) ([]string, error) {
 var createdFile = regexp.MustCompile(`(?m)^--- /dev/null\n\+\+\+ b/(.+)$`)
 
 // revert deletes the patch's new files itself, as git refuses to once they are edited.
-func (r repo) revert(p patch) error {
+func (r repo) revert(p patches.Patch) error {
 	args := []string{"apply", "--reverse", "--3way"}
-	for _, match := range createdFile.FindAllStringSubmatch(p.diff, -1) {
+	for _, match := range createdFile.FindAllStringSubmatch(p.Diff, -1) {
 		if _, err := r.git("", "rm", "--force", "--ignore-unmatch", "--", match[1]); err != nil {
 			return err
 		}
 		args = append(args, "--exclude="+match[1])
 	}
-	_, err := r.git(p.diff, args...)
+	_, err := r.git(p.Diff, args...)
 	return err
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/patchbench/patchbench/schedcore/patches"
 )
 
 const projectRoot = "../../.."
@@ -36,10 +38,11 @@ func check(t *testing.T, err error) {
 }
 
 func TestPatchesAreWellFormed(t *testing.T) {
-	series, others := must(readSeries(projectRoot))(t), must(readOthers(projectRoot))(t)
+	series, others, err := patches.Read(os.DirFS(projectRoot))
+	check(t, err)
 	var list string
 	for _, p := range series {
-		list += p.name + "\n"
+		list += p.Name + "\n"
 	}
 	if string(must(os.ReadFile("../series"))(t)) != list {
 		t.Error("series must hold one name a line and nothing else")
@@ -50,57 +53,58 @@ func TestPatchesAreWellFormed(t *testing.T) {
 		}
 	}
 	for _, p := range slices.Concat(series, others) {
-		if !regexp.MustCompile(`^[A-Z]+-\d+\.\d{3}\.patch$`).MatchString(path.Base(p.name)) {
-			t.Errorf("%s is not named like YARN-1.001.patch", p.name)
+		if !regexp.MustCompile(`^[A-Z]+-\d+\.\d{3}\.patch$`).MatchString(path.Base(p.Name)) {
+			t.Errorf("%s is not named like YARN-1.001.patch", p.Name)
 		}
-		if !regexp.MustCompile(`^Subject: .+\n\n.+`).MatchString(p.description) {
-			t.Errorf("%s does not start with a subject and a description", p.name)
+		if !regexp.MustCompile(`^Subject: .+\n\n.+`).MatchString(p.Description) {
+			t.Errorf("%s does not start with a subject and a description", p.Name)
 		}
-		if rejected := p.baseIn(series) == len(series); rejected != (path.Dir(p.name) == "rejected") {
-			t.Errorf("%s is in the wrong folder for its issue", p.name)
+		if rejected := p.BaseIn(series) == len(series); rejected != (path.Dir(p.Name) == "rejected") {
+			t.Errorf("%s is in the wrong folder for its issue", p.Name)
 		}
-		for _, match := range regexp.MustCompile(`(?m)^diff --git a/(\S+)`).FindAllStringSubmatch(p.diff, -1) {
-			if !strings.HasPrefix(match[1], sourceDir+"/") || strings.HasPrefix(match[1], patchDir+"/") {
-				t.Errorf("%s touches %s", p.name, match[1])
+		for _, match := range regexp.MustCompile(`(?m)^diff --git a/(\S+)`).FindAllStringSubmatch(p.Diff, -1) {
+			if !strings.HasPrefix(match[1], sourceDir+"/") || strings.HasPrefix(match[1], patches.Dir+"/") {
+				t.Errorf("%s touches %s", p.Name, match[1])
 			}
 		}
 	}
 }
 
 func TestEveryTreeInTheSeriesBuilds(t *testing.T) {
-	series, others := must(readSeries(projectRoot))(t), must(readOthers(projectRoot))(t)
+	series, others, err := patches.Read(os.DirFS(projectRoot))
+	check(t, err)
 	tree := repo{dir: t.TempDir()}
 	check(t, tree.populate(projectRoot))
 	for applied := len(series); applied >= 0; applied-- {
 		if applied < len(series) {
-			if _, err := tree.git(series[applied].diff, "apply", "--reverse"); err != nil {
-				t.Fatalf("%s cannot be reversed; run make series: %v", series[applied].name, err)
+			if _, err := tree.git(series[applied].Diff, "apply", "--reverse"); err != nil {
+				t.Fatalf("%s cannot be reversed; run make series: %v", series[applied].Name, err)
 			}
-			vet(t, tree, "before "+series[applied].name)
+			vet(t, tree, "before "+series[applied].Name)
 		}
 		for _, p := range others {
-			if p.baseIn(series) == applied {
+			if p.BaseIn(series) == applied {
 				tryOther(t, tree, p)
 			}
 		}
 	}
 }
 
-func tryOther(t *testing.T, tree repo, p patch) {
-	_, err := tree.git(p.diff, "apply")
-	if (err != nil) != (p.name == stalePatch) {
-		t.Fatalf("only %s may fail to apply, and it must; %s gave: %v", stalePatch, p.name, err)
+func tryOther(t *testing.T, tree repo, p patches.Patch) {
+	_, err := tree.git(p.Diff, "apply")
+	if (err != nil) != (p.Name == stalePatch) {
+		t.Fatalf("only %s may fail to apply, and it must; %s gave: %v", stalePatch, p.Name, err)
 	}
 	if err != nil {
 		return
 	}
-	vet(t, tree, "with "+p.name)
-	if p.name == breakingPatch {
+	vet(t, tree, "with "+p.Name)
+	if p.Name == breakingPatch {
 		if out, _ := runGo(tree, "test", "-run", brokenTest, "./schedcore"); !strings.Contains(out, "--- FAIL: "+brokenTest) {
-			t.Errorf("%s does not break %s:\n%s", p.name, brokenTest, out)
+			t.Errorf("%s does not break %s:\n%s", p.Name, brokenTest, out)
 		}
 	}
-	must(tree.git(p.diff, "apply", "--reverse"))(t)
+	must(tree.git(p.Diff, "apply", "--reverse"))(t)
 }
 
 func vet(t *testing.T, tree repo, which string) {
