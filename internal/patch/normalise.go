@@ -7,8 +7,7 @@ import (
 	"io"
 	"regexp"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/patchbench/patchbench/internal/saved"
 )
 
 // normalise returns the patch as git would have written it.
@@ -24,7 +23,7 @@ func normalise(data []byte) ([]byte, error) {
 			return nil, fmt.Errorf("the patch unpacks to more than the limit of %d MiB", MaxUnpackedSize>>20)
 		}
 	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, err := saved.Text(data)
 	if err != nil {
 		return nil, fmt.Errorf("the text cannot be decoded: %w", err)
 	}

@@ -102,7 +102,8 @@ func parsePart(diff []byte) (Part, error) {
 	part, readable := Part{Diff: diff, Strips: []int{1}}, diff
 	switch header := gitHeader.FindSubmatch(diff); {
 	case header == nil:
-		part.Strips = plainStrips(diff)
+		part.Diff, part.Strips = levelPlain(diff)
+		readable = part.Diff
 	case lacksPrefixes(string(header[1]), string(header[2])):
 		if m := absoluteGitPath.FindSubmatch(diff); m != nil {
 			return Part{}, checkPath(string(m[1]))
@@ -138,6 +139,8 @@ func checkFile(file *gitdiff.File) error {
 	switch err := cmp.Or(checkPath(file.OldName), checkPath(file.NewName)); {
 	case err != nil:
 		return err
+	case len(file.TextFragments) == 0 && file.NewMode == 0 && !file.IsBinary && !file.IsNew && !file.IsDelete && !file.IsRename && !file.IsCopy:
+		return fmt.Errorf("the patch is damaged: no change follows the header of %q", name)
 	case file.IsBinary && file.BinaryFragment == nil && !file.IsDelete:
 		return fmt.Errorf("the patch lacks the content of binary file %q; make it with git diff --binary", name)
 	case !file.IsDelete && (file.OldMode == submoduleMode || file.NewMode == submoduleMode):

@@ -39,14 +39,17 @@ func TestOmittedFilesAreNamed(t *testing.T) {
 	}
 }
 
-func TestLevelOfAPlainDiff(t *testing.T) {
-	for names, want := range map[string]int{
-		"a/x b/x": 1, "/dev/null b/d/x": 1, "old/d/x new/d/x": 1, "w/old/x w/new/x": 2, "../old/d/x ./d/x": 1,
-		"../old/d/x d/x": 0, "d/x.orig d/x": 0, "./d/x.orig ./d/x": 1, "d/x d/x": 0,
+func TestPathInAPlainDiff(t *testing.T) {
+	for _, names := range []string{
+		"a/d/x b/d/x", "/dev/null b/d/x", "old/d/x new/d/x", "w/old/d/x w/new/d/x", "../old/d/x ./d/x", "../old/d/x d/x", "d/x ../new/d/x",
+		"/w/old/d/x /w/new/d/x", "d/x.orig d/x", "./d/x.orig ./d/x", "d/x d/x",
 	} {
 		oldName, newName, _ := strings.Cut(names, " ")
-		if got := plainStrips([]byte("--- " + oldName + "\n+++ " + newName + "\n@@")); got[0] != want {
-			t.Errorf("%s: got %v, want %d first", names, got, want)
+		p, err := Parse("a.patch", []byte("--- "+oldName+"\n+++ "+newName+"\n@@ -0,0 +1 @@\n+b\n"))
+		if err != nil {
+			t.Errorf("%s: %v", names, err)
+		} else if part := p.Parts[0]; strings.Join(strings.Split(part.Files[0].NewName, "/")[part.Strips[0]:], "/") != "d/x" {
+			t.Errorf("%s: got %s at levels %v", names, part.Files[0].NewName, part.Strips)
 		}
 	}
 }
@@ -59,7 +62,7 @@ func TestTooManyFiles(t *testing.T) {
 
 // fragments are what patches are made of, to be put together in any order.
 var fragments = []string{
-	edit, "diff --git a/x b/x\n", "diff --git x x\n", "diff --git \"é\" \"é\"\n", "diff --git \n", "--- a/x\n+++ b/x\n", "--- x\n+++ x\n",
+	edit, "diff --git a/x b/x\n", "diff --git x x\n", "diff --git \"é\" \"é\"\n", "diff --git \n", "--- a/x\n+++ b/x\n", "--- x\n+++ x\n", "--- ../x\n+++ ./x\n",
 	"--- /dev/null\n+++ b/../x\n", "--- .git/x\n+++ .git/x\n", "@@ -1 +1 @@\n-a\n+b\n", "@@ -0,0 +1 @@\n+b\n", "new file mode 100644\n",
 	"similarity index 90%\nrename from x\nrename to ../y\n", "GIT binary patch\nliteral 0\nHcmV?d00001\n\n", "\\ No newline at end of file\n", "\n",
 	"From 0 Mon Sep 17 00:00:00 2001\nSubject: =?utf-8?q?a?=\n", "Content-Transfer-Encoding: base64\n\n", "Content-Type: multipart/mixed; boundary=x\n\n--x\n",

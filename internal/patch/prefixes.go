@@ -1,10 +1,14 @@
 package patch
 
 import (
+	"bytes"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
+
+const devNull = "/dev/null"
 
 var (
 	// gitHeader captures a file's two names and, for a rename or a copy, its old path.
@@ -33,7 +37,7 @@ func addPrefixes(diff []byte) []byte {
 		return headerPath.ReplaceAllFunc(block, func(line []byte) []byte {
 			m := headerPath.FindStringSubmatch(string(line))
 			kind, quote, names := m[1], m[2], m[3]
-			if names == "/dev/null" {
+			if names == devNull {
 				return line
 			}
 			// The header of a rename has unequal names, which the parser takes from later lines.
@@ -46,27 +50,41 @@ func addPrefixes(diff []byte) []byte {
 	})
 }
 
-// plainStrips gives the levels at which a diff that git did not write may apply.
-// Two directories that were compared, as in diff -ru old new, end where the names
-// begin to agree, or deeper. svn and diffs of single files name the path itself.
-func plainStrips(diff []byte) []int {
+// levelPlain gives the levels at which a diff that git did not write may apply.
+// Two directories that were compared, as in diff -ru ../old new, end where the names begin
+// to agree, or deeper; they are renamed a and b. svn and diffs of single files name the path itself.
+func levelPlain(diff []byte) (renamed []byte, strips []int) {
 	for _, m := range plainHeader.FindAllSubmatch(diff, -1) {
 		oldName, newName := string(m[1]), string(m[2])
 		fromA, toB := strings.HasPrefix(oldName, "a/"), strings.HasPrefix(newName, "b/")
 		switch {
-		case fromA && toB, fromA && newName == "/dev/null", oldName == "/dev/null" && toB:
-			return []int{1}
-		case oldName == "/dev/null" || newName == "/dev/null":
+		case fromA && toB, fromA && newName == devNull, oldName == devNull && toB:
+			return diff, []int{1}
+		case oldName == devNull || newName == devNull:
 		case oldName != newName && path.Base(oldName) == path.Base(newName):
-			elements := strings.FieldsFunc(newName, func(r rune) bool { return r == '/' })
-			level := 0
-			for level < len(elements) && !strings.HasSuffix("/"+oldName, "/"+strings.Join(elements[level:], "/")) {
-				level++
+			shared := newName
+			for !strings.HasSuffix("/"+oldName, "/"+shared) && shared != "" {
+				_, shared, _ = strings.Cut(shared, "/")
 			}
-			return []int{level, level + 1}
+			return renameRoots(diff, strings.TrimSuffix(oldName, shared), strings.TrimSuffix(newName, shared)), []int{1, 2}
 		case strings.HasPrefix(newName, "./"):
-			return []int{1}
+			return diff, []int{1}
 		}
 	}
-	return []int{0, 1}
+	return diff, []int{0, 1}
+}
+
+// renameRoots puts a/ and b/ in place of the two directories that were compared.
+func renameRoots(diff []byte, oldRoot, newRoot string) []byte {
+	rename := func(name []byte, root, to string) []byte {
+		if rest, inside := bytes.CutPrefix(name, []byte(root)); inside && string(name) != devNull {
+			return append([]byte(to), rest...)
+		}
+		return name
+	}
+	return plainHeader.ReplaceAllFunc(diff, func(header []byte) []byte {
+		at := plainHeader.FindSubmatchIndex(header)
+		return slices.Concat(header[:at[2]], rename(header[at[2]:at[3]], oldRoot, "a/"),
+			header[at[3]:at[4]], rename(header[at[4]:at[5]], newRoot, "b/"), header[at[5]:])
+	})
 }

@@ -18,6 +18,7 @@ import (
 var Savings = map[string]func(text string) string{
 	"clean":        func(s string) string { return s },
 	"CRLF":         crlf,
+	"CR":           func(s string) string { return strings.ReplaceAll(crlf(s), "\r\n", "\r") },
 	"BOM":          func(s string) string { return "\uFEFF" + s },
 	"PowerShell":   func(s string) string { return utf16(unicode.LittleEndian, crlf(s)) },
 	"UTF-16BE":     func(s string) string { return utf16(unicode.BigEndian, s) },
@@ -77,20 +78,23 @@ func PatchForms(t T, r Repo) map[string]PatchForm {
 
 	rich, text := git("diff", "--binary", "main", "rich"), git("diff", "main", "text")
 	forms := map[string]PatchForm{
-		"no prefix":        {"rich", git("diff", "--binary", "--no-prefix", "main", "rich")},
-		"other prefixes":   {"rich", git("diff", "--binary", "--src-prefix=x/", "--dst-prefix=y/", "main", "rich")},
-		"series":           {"rich", git("format-patch", "--stdout", "--cover-letter", "main..rich")},
-		"series with CRLF": {"rich", crlf(git("format-patch", "--stdout", "main..rich"))},
-		"attachments":      {"rich", git("format-patch", "--stdout", "--attach", "main..rich")},
-		"gzip":             {"rich", zipped(rich)},
-		"mail":             {"text", quotedMail(text)},
-		"mail attachment":  {"rich", mailWithAttachment(rich)},
-		"trimmed lines":    {"text", strings.ReplaceAll(text, "\n \n", "\n\n")},
-		"diff -ruN":        {"text", diff("work", "diff", "-ruN", "old", "new")},
-		"diff -ruN, CRLF":  {"text", crlf(diff("work", "diff", "-ruN", "old", "new"))},
-		"diff from above":  {"text", diff(".", "diff", "-ruN", "work/old", "work/new")},
-		"no index":         {"text", diff("work", "git", "diff", "--no-index", "old", "new")},
-		"svn":              {"text", svnPatch},
+		"no prefix":          {"rich", git("diff", "--binary", "--no-prefix", "main", "rich")},
+		"other prefixes":     {"rich", git("diff", "--binary", "--src-prefix=x/", "--dst-prefix=y/", "main", "rich")},
+		"series":             {"rich", git("format-patch", "--stdout", "--cover-letter", "main..rich")},
+		"series with CRLF":   {"rich", crlf(git("format-patch", "--stdout", "main..rich"))},
+		"attachments":        {"rich", git("format-patch", "--stdout", "--attach", "main..rich")},
+		"gzip":               {"rich", zipped(rich)},
+		"mail":               {"text", quotedMail(text)},
+		"mail attachment":    {"rich", mailWithAttachment(rich)},
+		"trimmed lines":      {"text", strings.ReplaceAll(text, "\n \n", "\n\n")},
+		"diff -ruN":          {"text", diff("work", "diff", "-ruN", "old", "new")},
+		"diff -ruN, CRLF":    {"text", crlf(diff("work", "diff", "-ruN", "old", "new"))},
+		"diff from above":    {"text", diff(".", "diff", "-ruN", "work/old", "work/new")},
+		"diff from inside":   {"text", diff("work/new", "diff", "-ruN", "../old", ".")},
+		"diff from the old":  {"text", diff("work/old", "diff", "-ruN", ".", "../new/")},
+		"diff by full paths": {"text", diff(".", "diff", "-ruN", outside+"/work/old", outside+"/work/new")},
+		"no index":           {"text", diff("work", "git", "diff", "--no-index", "old", "new")},
+		"svn":                {"text", svnPatch},
 	}
 	for name, save := range Savings {
 		forms["git diff, "+name] = PatchForm{"rich", save(rich)}
@@ -148,6 +152,8 @@ var Refusals = map[string]Refusal{
 	"in .git":             {newFile("b/.git/x"), "inside .git"},
 	"in .GIT":             {newFile("b/sub/.GIT/x"), "inside .git"},
 	"binary left out":     {"diff --git a/z b/z\nindex 1111111..2222222 100644\nBinary files a/z and b/z differ\n", "--binary"},
+	"damaged header":      {"diff --git a/x b/x\nnew\u00a0file mode 100644\n" + newFile("b/x"), "damaged"},
+	"parent of both":      {"--- old/../x\n+++ new/../x\n@@ -1 +1 @@\n-a\n+b\n", "outside the repository"},
 	"no context":          {"--- a/README.md\n+++ b/README.md\n@@ -3,0 +4 @@\n+x\n", "-U0"},
 	"submodule": {
 		"diff --git a/m b/m\nindex 1111111..2222222 160000\n--- a/m\n+++ b/m\n@@ -1 +1 @@\n-Subproject commit 1111111\n+Subproject commit 2222222\n", "submodule",
