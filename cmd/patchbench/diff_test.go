@@ -55,6 +55,7 @@ func TestUntidyResultsEqualCleanOnes(t *testing.T) {
 		"JSON":                   asEvents,
 		"JSON from PowerShell":   func(s string) string { return testbed.Savings["PowerShell"](asEvents(s)) },
 		"JSON with other output": func(s string) string { return "go: downloading x v1\n" + asEvents(s) },
+		"no-break spaces":        strings.NewReplacer("\t", "\u00a0 ").Replace,
 		"spaces for tabs":        strings.NewReplacer("\t", "    ").Replace,
 	}
 	maps.Copy(untidy, testbed.Savings)

@@ -15,9 +15,8 @@ import (
 
 	"golang.org/x/perf/benchfmt"
 	"golang.org/x/perf/benchunit"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/patchbench/patchbench/internal/saved"
 	"github.com/patchbench/patchbench/internal/verdict"
 )
 
@@ -31,6 +30,7 @@ type Output struct {
 	// Failed names the benchmarks that go test reports as failed, with or without a CPU suffix.
 	Failed []string
 	units  benchfmt.UnitMetadataMap
+	spare  []Value // room for the next results' values, allocated in blocks
 }
 
 // Result is one result line.
@@ -59,7 +59,7 @@ func (o *Output) Better(unit string) verdict.Direction {
 
 // ParseFile reads a saved file, plain or from go test -json.
 func ParseFile(data []byte) (*Output, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, err := saved.Text(data)
 	if err != nil {
 		return nil, err
 	}
@@ -73,47 +73,44 @@ func Parse(text []byte) (*Output, error) {
 	out.Results = make([]Result, 0, bytes.Count(text, []byte("\n")))
 	reader := benchfmt.NewReader(bytes.NewReader(text), "output")
 	var lines [][]byte // split only if one is malformed
-	interned := map[string]string{}
-	intern := func(b []byte) string {
-		s, known := interned[string(b)]
-		if !known {
-			s = string(b)
-			interned[s] = s
-		}
-		return s
-	}
 	var result Result
 	for reader.Scan() {
-		if malformed, ok := reader.Result().(*benchfmt.SyntaxError); ok {
+		switch record := reader.Result().(type) {
+		case *benchfmt.SyntaxError:
 			if lines == nil {
 				lines = bytes.Split(text, []byte("\n"))
 			}
-			if name, ok := bytes.CutPrefix(bytes.Fields(lines[malformed.Line-1])[0], prefix); ok {
-				out.LeftOut = append(out.LeftOut, fmt.Sprintf("%s (%s)", name, malformed.Msg))
+			if name, ok := bytes.CutPrefix(bytes.Fields(lines[record.Line-1])[0], prefix); ok {
+				out.LeftOut = append(out.LeftOut, fmt.Sprintf("%s (%s)", name, record.Msg))
 			}
-		}
-		line, isResult := reader.Result().(*benchfmt.Result)
-		if !isResult {
-			continue
-		}
-		for _, setting := range line.Config {
-			switch value := intern(setting.Value); setting.Key {
-			case "pkg":
-				result.Package = value
-			case "goos":
-				out.OS = value
-			case "goarch":
-				out.Arch = value
-			case "cpu":
-				out.CPU = strings.TrimSpace(value)
+		case *benchfmt.Result:
+			for _, setting := range record.Config {
+				switch setting.Key {
+				case "pkg":
+					update(&result.Package, setting.Value)
+				case "goos":
+					update(&out.OS, setting.Value)
+				case "goarch":
+					update(&out.Arch, setting.Value)
+				case "cpu":
+					update(&out.CPU, setting.Value)
+				}
 			}
+			update(&result.Name, record.Name)
+			result.Iterations = record.Iters
+			out.add(result, record.Values)
 		}
-		result.Name, result.Iterations = intern(line.Name), line.Iters
-		out.add(result, line.Values)
 	}
 	slices.Sort(out.LeftOut)
-	out.LeftOut, out.units = slices.Compact(out.LeftOut), reader.Units()
+	out.LeftOut, out.units, out.CPU = slices.Compact(out.LeftOut), reader.Units(), strings.TrimSpace(out.CPU)
 	return out, reader.Err()
+}
+
+// update copies the text only if it has changed, as from line to line it seldom has.
+func update(field *string, text []byte) {
+	if *field != string(text) {
+		*field = string(text)
+	}
 }
 
 func (o *Output) add(result Result, values []benchfmt.Value) {
@@ -121,7 +118,10 @@ func (o *Output) add(result Result, values []benchfmt.Value) {
 		o.LeftOut = append(o.LeftOut, fmt.Sprintf("%s (%d iterations)", result.Name, result.Iterations))
 		return
 	}
-	result.Values = make([]Value, 0, len(values))
+	if len(o.spare) < len(values) {
+		o.spare = make([]Value, len(values)*min(1+len(o.Results), 1000))
+	}
+	result.Values, o.spare = o.spare[:0:len(values)], o.spare[len(values):]
 	for _, v := range values {
 		unit := v.Unit
 		if v.OrigUnit == "" {

@@ -2,19 +2,20 @@ package benchout
 
 import (
 	"bytes"
-	"encoding/json"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 )
 
 // maxLine is below the length at which x/perf's reader gives up on a file.
 const maxLine = 60 << 10
 
 var (
-	prefix = []byte("Benchmark")
+	prefix       = []byte("Benchmark")
+	noBreakSpace = []byte("\u00a0")
 	// header matches the headers that matter. Any other "key: value" is a log line.
 	header = regexp.MustCompile(`^(?:(?:pkg|goos|goarch): +\S+|cpu: .*|Unit .*)\t*$`)
 	// failure captures the name of a benchmark that failed.
@@ -36,6 +37,9 @@ func tidyLines(text []byte) (out []byte, failed []string) {
 	inHeader := true
 	for line := range bytes.Lines(text) {
 		line = bytes.TrimRight(bytes.TrimLeft(line, "\x16"), " \r\n") // ^V frames lines for test2json
+		if bytes.Contains(line, noBreakSpace) {                       // pasted from a web page
+			line = bytes.ReplaceAll(line, noBreakSpace, []byte(" "))
+		}
 		switch {
 		case len(line) < maxLine && isResult(line):
 			out, pending, inHeader = append(append(out, line...), '\n'), nil, false
@@ -74,21 +78,36 @@ func isResult(line []byte) bool {
 	if next, _ := utf8.DecodeRune(rest); !named || unicode.IsLower(next) {
 		return false
 	}
-	field := 0
-	for word := range bytes.FieldsSeq(line) {
-		switch field++; {
-		case field == 2 && !digitsOr(word, ""), field == 3 && !digitsOr(word, ".,+-eENaInf"):
-			return false
-		case field == 4:
-			// The testing package puts a tab after the name and after the count; a benchmark's own words do not.
-			return !digitsOr(word, ".") && (bytes.Count(line, []byte("\t")) != 1 || bytes.Contains(line, []byte("/op")))
-		}
+	var fields [4][]byte
+	for i := range fields {
+		fields[i], rest = cutField(rest)
 	}
-	return false
+	count, number, unit := fields[1], fields[2], fields[3]
+	// The testing package puts a tab after the name and after the count; a benchmark's own words do not.
+	return digitsOr(count, "") && digitsOr(number, ".,+-eENaInf") && !digitsOr(unit, ".") &&
+		(bytes.Count(line, []byte("\t")) != 1 || bytes.Contains(line, []byte("/op")))
+}
+
+// cutField returns the text up to the first blank, and what follows the blanks there.
+func cutField(text []byte) (field, rest []byte) {
+	end := 0
+	for end < len(text) && text[end] != ' ' && text[end] != '\t' {
+		end++
+	}
+	next := end
+	for next < len(text) && (text[next] == ' ' || text[next] == '\t') {
+		next++
+	}
+	return text[:end], text[next:]
 }
 
 func digitsOr(word []byte, others string) bool {
-	return !slices.ContainsFunc(word, func(c byte) bool { return (c < '0' || c > '9') && strings.IndexByte(others, c) < 0 })
+	for _, c := range word {
+		if (c < '0' || c > '9') && strings.IndexByte(others, c) < 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func startsWithAny(line []byte, starts [][]byte) bool {
@@ -108,20 +127,38 @@ func unwrapEvents(text []byte) []byte {
 	}
 	var plain []byte
 	var order []string
-	outputs := map[string][]byte{}
+	outputs := map[string]*bytes.Buffer{}
 	for line := range bytes.Lines(text) {
-		var event struct{ Action, Package, Output string }
-		if json.Unmarshal(line, &event) != nil || event.Action == "" {
+		event, ok := readEvent(line)
+		if !ok {
 			plain = append(plain, line...)
 			continue
 		}
-		if _, known := outputs[event.Package]; !known {
-			order = append(order, event.Package)
+		if outputs[event.pkg] == nil {
+			order, outputs[event.pkg] = append(order, event.pkg), &bytes.Buffer{}
 		}
-		outputs[event.Package] = append(outputs[event.Package], event.Output...)
+		outputs[event.pkg].WriteString(event.output)
 	}
 	for _, pkg := range order {
-		plain = append(append(plain, '\n'), outputs[pkg]...)
+		plain = append(append(plain, '\n'), outputs[pkg].Bytes()...)
 	}
 	return plain
+}
+
+type event struct{ pkg, output string }
+
+// readEvent does without encoding/json, which would take longer than all the rest of a diff.
+func readEvent(line []byte) (e event, ok bool) {
+	gjson.ParseBytes(line).ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "Action":
+			ok = true
+		case "Package":
+			e.pkg = value.Str
+		case "Output":
+			e.output = value.Str
+		}
+		return true
+	})
+	return e, ok
 }

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/patchbench/patchbench/internal/benchout"
 	"github.com/patchbench/patchbench/internal/report"
@@ -97,25 +99,33 @@ func gather(files [2]File) []report.Row {
 	var rows []report.Row
 	rowsOf := map[benchmark][]int{}
 	for side, file := range files {
-		for _, result := range file.Results {
-			key := benchmark{result.Package, result.Name}
+		for rest := file.Results; len(rest) > 0; {
+			key := benchmark{rest[0].Package, rest[0].Name}
+			// go test -count prints a benchmark's results in a row.
+			repeats := 1
+			for repeats < len(rest) && key == (benchmark{rest[repeats].Package, rest[repeats].Name}) {
+				repeats++
+			}
 			if onePackage {
 				key.pkg = sole
 			}
+			name, procs := benchout.SplitProcs(key.name)
 			known := rowsOf[key]
-			for _, v := range result.Values {
-				at := slices.IndexFunc(known, func(i int) bool { return rows[i].Unit == v.Unit })
-				if at < 0 {
-					name, procs := benchout.SplitProcs(key.name)
-					at, known = len(known), append(known, len(rows))
-					rows, rowsOf[key] = append(rows, report.Row{Package: key.pkg, Name: name, Procs: procs, Unit: v.Unit}), known
-				}
-				if samples := &rows[known[at]].Samples; report.Side(side) == report.BaseSide {
-					samples.Base = append(samples.Base, v.Value)
-				} else {
-					samples.Candidate = append(samples.Candidate, v.Value)
+			for i, result := range rest[:repeats] {
+				for _, v := range result.Values {
+					at := slices.IndexFunc(known, func(i int) bool { return rows[i].Unit == v.Unit })
+					if at < 0 {
+						at, known = len(known), append(known, len(rows))
+						rows = append(rows, report.Row{Package: key.pkg, Name: name, Procs: procs, Unit: v.Unit})
+					}
+					samples := &rows[known[at]].Samples.Base
+					if report.Side(side) == report.CandidateSide {
+						samples = &rows[known[at]].Samples.Candidate
+					}
+					*samples = append(slices.Grow(*samples, repeats-i), v.Value)
 				}
 			}
+			rowsOf[key], rest = known, rest[repeats:]
 		}
 	}
 	return rows
@@ -133,19 +143,36 @@ func judge(rows []report.Row, old *benchout.Output, threshold float64) {
 			rule.Rows++
 		}
 	}
-	var test verdict.RankTest
-	for i := range rows {
-		row := &rows[i]
-		base, candidate := row.Samples.Base, row.Samples.Candidate
-		row.Base, row.Candidate = report.Figure(verdict.Median(base)), report.Figure(verdict.Median(candidate))
-		switch {
-		case len(base) == 0:
-			row.Verdict = verdict.Added
-			continue
-		case len(candidate) == 0:
-			row.Verdict = verdict.Removed
-			continue
+	var workers sync.WaitGroup
+	for share := range slices.Chunk(rows, 1+len(rows)/runtime.GOMAXPROCS(0)) {
+		workers.Go(func() {
+			var test verdict.RankTest
+			for i := range share {
+				judgeRow(&share[i], rule, &test)
+			}
+		})
+	}
+	workers.Wait()
+	for i := 1; i < len(rows); i++ {
+		row, previous := &rows[i], &rows[i-1]
+		if row.Method == report.Unpaired && row.Unit == verdict.UnitThroughput && previous.Unit == verdict.UnitTime && previous.Name == row.Name {
+			row.Verdict = previous.Verdict // it counts once, with time
 		}
+	}
+}
+
+func judgeRow(row *report.Row, rule verdict.Rule, test *verdict.RankTest) {
+	// Sorted once, for the medians and the ranks. The row keeps the run order.
+	base, candidate := slices.Clone(row.Samples.Base), slices.Clone(row.Samples.Candidate)
+	slices.Sort(base)
+	slices.Sort(candidate)
+	row.Base, row.Candidate = report.Figure(verdict.Median(base)), report.Figure(verdict.Median(candidate))
+	switch {
+	case len(base) == 0:
+		row.Verdict = verdict.Added
+	case len(candidate) == 0:
+		row.Verdict = verdict.Removed
+	default:
 		j := rule.Unpaired(row.Unit, row.Better, base, candidate)
 		if math.IsNaN(j.P) {
 			row.Reason = tooFew
@@ -153,9 +180,6 @@ func judge(rows []report.Row, old *benchout.Output, threshold float64) {
 		j.P = min(test.P(base, candidate), 1)
 		row.Method = report.Unpaired
 		row.SetJudgement(j)
-		if previous := rows[max(i-1, 0)]; row.Unit == verdict.UnitThroughput && previous.Unit == verdict.UnitTime && previous.Name == row.Name {
-			row.Verdict = previous.Verdict // it counts once, with time
-		}
 	}
 }
 
