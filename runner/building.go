@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"time"
 
@@ -49,14 +48,17 @@ func (c *comparison) build(ctx context.Context, trees [2]*checkout.Tree) (check 
 	c.change = checks.Change{Base: sources[0], Candidate: sources[1]}
 	reach := build.NewReach(sources[0], sources[1])
 	c.change.Packages = slices.DeleteFunc(c.selected(sources[1]), func(pkg *build.Package) bool { return !reach.Affects(pkg.Dir) })
-	if err := c.link(ctx, c.change.Candidate, c.change.Packages); err != nil {
+	// Of the base we need only what is timed, and what may excuse the candidate.
+	timed := slices.DeleteFunc(c.change.OnBase(c.change.Packages), func(pkg *build.Package) bool { return len(c.benchmarksOf(sources[0], pkg.Dir)) == 0 })
+	// Side by side, since one large package keeps only one core busy.
+	var group errgroup.Group
+	group.Go(func() error { return sources[0].Build(ctx, timed) })
+	group.Go(func() error { return sources[1].Build(ctx, c.change.Packages) })
+	if err := group.Wait(); err != nil {
 		return check, err
 	}
-	// Of the base we need only what is timed, and what may excuse the candidate.
-	needed := slices.DeleteFunc(slices.Clone(c.change.Packages), func(pkg *build.Package) bool {
-		return pkg.Errors == "" && len(c.benchmarksOf(c.change.Base, pkg.Dir)) == 0
-	})
-	if err := c.link(ctx, c.change.Base, c.change.OnBase(needed)); err != nil {
+	broken := slices.DeleteFunc(slices.Clone(c.change.Packages), func(pkg *build.Package) bool { return pkg.Errors == "" })
+	if err := sources[0].Build(ctx, c.change.OnBase(broken)); err != nil {
 		return check, err
 	}
 	return checks.Compile(c.change)
@@ -120,49 +122,24 @@ func (c *comparison) benchmarksOf(source *build.Source, dir string) []build.Benc
 	return slices.DeleteFunc(source.Benchmarks(source.Packages[dir]), func(b build.BenchmarkCode) bool { return !c.selection.Includes(b.Name) })
 }
 
-// link compiles packages and links their tests. No code of the tree may be
-// running: it could swap a file under the compiler, and so poison the cache.
-func (c *comparison) link(ctx context.Context, source *build.Source, packages []*build.Package) error {
-	if err := source.Compile(ctx, packages); err != nil {
-		return err
-	}
-	packages = slices.DeleteFunc(slices.Clone(packages), func(pkg *build.Package) bool {
-		return c.programs[pkg] != nil || pkg.Errors != "" || len(pkg.TestFiles) == 0
-	})
-	programs := make([]*build.Program, len(packages))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, pkg := range packages {
-		group.Go(func() (err error) {
-			programs[i], err = source.Program(ctx, pkg)
-			return err
-		})
-	}
-	err := group.Wait()
-	for i, pkg := range packages {
-		c.programs[pkg] = programs[i]
-	}
-	return err
-}
-
-// program returns a package's linked tests, or nil if it is absent, has none or does not build.
-func (c *comparison) program(ctx context.Context, source *build.Source, dir string) (*build.Program, error) {
+// programIn returns a package's linked tests, or nil if it is absent, has none or does not build.
+func programIn(ctx context.Context, source *build.Source, dir string) (*build.Program, error) {
 	pkg := source.Packages[dir]
 	if pkg == nil {
 		return nil, nil
 	}
-	err := c.link(ctx, source, []*build.Package{pkg})
-	return c.programs[pkg], err
+	err := source.Build(ctx, []*build.Package{pkg})
+	return pkg.Program, err
 }
 
 func (c *comparison) testSuites(ctx context.Context) []checks.TestSuite {
 	var suites []checks.TestSuite
 	for _, pkg := range c.change.Packages {
-		if c.programs[pkg] == nil {
+		if pkg.Program == nil {
 			continue
 		}
-		suites = append(suites, checks.TestSuite{ImportPath: pkg.ImportPath, Candidate: c.programs[pkg], Base: func() (*build.Program, bool, error) {
-			program, err := c.program(ctx, c.change.Base, pkg.Dir)
+		suites = append(suites, checks.TestSuite{ImportPath: pkg.ImportPath, Candidate: pkg.Program, Base: func() (*build.Program, bool, error) {
+			program, err := programIn(ctx, c.change.Base, pkg.Dir)
 			return program, c.change.BaseErrors(pkg.Dir) != "", err
 		}})
 	}

@@ -74,8 +74,6 @@ type comparison struct {
 	change  checks.Change
 	// survey is nil until the benchmarks have been looked for.
 	survey *survey
-	// programs caches the linked tests of each tree's packages. Nil stands for one that does not link.
-	programs map[*build.Package]*build.Program
 }
 
 // Compare waits until no other comparison runs on this host, and then runs
@@ -85,7 +83,7 @@ func Compare(ctx context.Context, r Request) (*report.Report, error) {
 	if r.Progress == nil {
 		r.Progress = func(report.Progress) {}
 	}
-	c := &comparison{Request: r, report: &report.Report{}, programs: map[*build.Package]*build.Program{}}
+	c := &comparison{Request: r, report: &report.Report{}}
 	origin, err := c.resolve(ctx)
 	if err != nil {
 		return nil, err

@@ -88,7 +88,7 @@ func (s *survey) identical(ctx context.Context, m matchup, dir string) (bool, er
 func (s *survey) runnable(ctx context.Context, v *version, dir string) (program *build.Program, whyNot string, err error) {
 	source, err := s.sourceOf(ctx, v)
 	if err == nil {
-		program, err = s.program(ctx, source, dir)
+		program, err = programIn(ctx, source, dir)
 	}
 	if program == nil {
 		return nil, "", err

@@ -32,9 +32,9 @@ type Binary struct {
 	Box sandbox.Box
 }
 
-// Program links a compiled package's tests. If that fails, it sets the
+// linkTests links a compiled package's tests. If that fails, it sets the
 // package's Errors and returns nil.
-func (s *Source) Program(ctx context.Context, pkg *Package) (*Program, error) {
+func (s *Source) linkTests(ctx context.Context, pkg *Package) (*Program, error) {
 	dir, err := os.MkdirTemp(s.programs, "")
 	if err != nil {
 		return nil, err

@@ -42,8 +42,9 @@ type Package struct {
 	// RunsPrograms is whether any such code imports os/exec, and IsProgram whether this is a main package.
 	RunsPrograms, IsProgram bool
 	// Errors is the compiler's output if the package or its tests do not build.
-	// It is known once the package has been through Compile.
-	Errors string
+	// Program is its linked tests, if it has any that do. Both are known after Build.
+	Errors  string
+	Program *Program
 
 	module *module
 	// inputs lists, package by package, the tree's files that go into the test binary.
@@ -187,59 +188,6 @@ func (s *Source) Sorted() []*Package {
 		packages = append(packages, s.Packages[dir])
 	}
 	return packages
-}
-
-// Compile compiles packages and their tests, and sets the Errors of those that fail.
-func (s *Source) Compile(ctx context.Context, packages []*Package) error {
-	packages = slices.DeleteFunc(slices.Clone(packages), func(p *Package) bool { return p.compiled })
-	for m, group := range byModule(packages) {
-		args := append([]string{"-export", "-json=ImportPath,Export,Deps,Error"}, importPaths(group)...)
-		all, log, err := s.list(ctx, s.toolchain.building, m, args...)
-		if err != nil && !sandbox.IsFailure(err) {
-			return err
-		}
-		for _, p := range group {
-			p.compiled, p.Errors = true, errorsOf(all, p.ImportPath)
-			if err != nil {
-				p.Errors = log + err.Error() + "\n"
-			}
-		}
-	}
-	return nil
-}
-
-// Vet returns what go vet prints about the packages, with paths from the root of the tree.
-func (s *Source) Vet(ctx context.Context, packages []*Package) (string, error) {
-	var findings strings.Builder
-	for m, group := range byModule(packages) {
-		log, err := s.runGo(ctx, goCall{box: s.toolchain.building, module: m, verb: "vet", args: importPaths(group)})
-		if err != nil && !sandbox.IsFailure(err) {
-			return "", err
-		}
-		for line := range strings.Lines(log) {
-			if file, rest, found := strings.Cut(line, ".go:"); found && !strings.ContainsAny(file, " \t") {
-				line = path.Join(m.dir, filepath.ToSlash(file)) + ".go:" + rest
-			}
-			findings.WriteString(line)
-		}
-	}
-	return findings.String(), nil
-}
-
-func byModule(packages []*Package) map[*module][]*Package {
-	groups := map[*module][]*Package{}
-	for _, p := range packages {
-		groups[p.module] = append(groups[p.module], p)
-	}
-	return groups
-}
-
-func importPaths(packages []*Package) []string {
-	paths := make([]string, len(packages))
-	for i, p := range packages {
-		paths[i] = p.ImportPath
-	}
-	return paths
 }
 
 // RunBox returns the surroundings in which the tree's own code runs: it may

@@ -1,9 +1,8 @@
 // Package build finds a tree's Go packages and turns them into test binaries.
 //
 // A [Toolchain] loads a tree into a [Source]. [Reach] says which of its
-// packages a change can affect, [Source.Compile] compiles them, and
-// [Source.Program] gives a [Program] that links one package's tests again and
-// again, each time with another code layout.
+// packages a change can affect, and [Source.Build] gives each a [Program] that
+// links its tests again and again, each time with another code layout.
 //
 // Nothing here runs code from the tree, so these steps alone may write to the
 // build and module caches.

@@ -23,7 +23,7 @@ func TestLimits(t *testing.T) {
 		// Each child stays under the limit. Together they do not.
 		"memory": `for i in 1 2 3 4; do sh -c 'x=$(head -c 30000000 /dev/zero | tr "\0" x); sleep 50; echo $x' & done; wait`,
 		// No process has these mapped.
-		"memory in files":   `perl -e 'my $name = ""; open($f[$_], ">&=", syscall(` + memfd + `, $name, 0)), syswrite($f[$_], "x" x 1e7) for 1..20; sleep 50'`,
+		"memory in files":    `perl -e 'my $name = ""; open($f[$_], ">&=", syscall(` + memfd + `, $name, 0)), syswrite($f[$_], "x" x 1e7) for 1..20; sleep 50'`,
 		"memory in segments": `perl -e 'shmwrite(shmget(0, 1e7, 0600), "x", 0, 1e7) for 1..20; sleep 50'`,
 		"process":            `for i in $(seq 60); do sleep 50 & done; wait`,
 		"disk":               `for i in $(seq 100); do head -c 1000000 /dev/zero >/tmp/$i; head -c 1000000 /dev/zero >/dev/shm/m$i; done; sleep 50`,
