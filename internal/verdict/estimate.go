@@ -100,6 +100,15 @@ func Median(values []float64) float64 {
 	if n == 0 {
 		return math.NaN()
 	}
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(n-1)/2] + sorted[n/2]) / 2
+	values = inOrder(values)
+	return (values[(n-1)/2] + values[n/2]) / 2
+}
+
+// inOrder returns the values sorted, in a copy unless they are already.
+func inOrder(values []float64) []float64 {
+	if !slices.IsSorted(values) {
+		values = slices.Clone(values)
+		slices.Sort(values)
+	}
+	return values
 }

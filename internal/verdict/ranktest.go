@@ -9,7 +9,12 @@ import (
 
 // RankTest gives benchstat's Mann-Whitney p-values, which are shown but never vote.
 // The exact test is slow, and depends only on the ranking, so answers are kept.
-type RankTest struct{ known map[ranking]float64 }
+type RankTest struct {
+	known map[ranking]float64
+	// untied holds the distribution of U without ties, which depends only on the two sizes.
+	untied map[[2]int][]float64
+	ways   []float64 // scratch space
+}
 
 type ranking struct {
 	baseSize, candidateSize int
@@ -21,7 +26,10 @@ type ranking struct {
 
 // P is two-sided. Like benchstat's, it can pass 1 if there are ties.
 func (t *RankTest) P(base, candidate []float64) float64 {
-	r := rank(slices.Sorted(slices.Values(base)), slices.Sorted(slices.Values(candidate)))
+	if t.known == nil {
+		t.known, t.untied = map[ranking]float64{}, map[[2]int][]float64{}
+	}
+	r := rank(inOrder(base), inOrder(candidate))
 	p, known := t.known[r]
 	if known {
 		return p
@@ -29,14 +37,11 @@ func (t *RankTest) P(base, candidate []float64) float64 {
 	pairs := len(base) * len(candidate)
 	// With two distinct values the library is quick, and its far tail is not quite the exact one.
 	if len(r.ties) > 2 && r.doubledU != pairs && max(len(base), len(candidate)) <= stats.MannWhitneyTiesExactLimit {
-		p = 2 * r.atMost(min(r.doubledU, 2*pairs-r.doubledU))
+		p = 2 * t.atMost(r, min(r.doubledU, 2*pairs-r.doubledU))
 	} else if result, err := stats.MannWhitneyUTest(base, candidate, stats.LocationDiffers); err == nil {
 		p = result.P
 	} else {
 		p = 1 // all the values are equal
-	}
-	if t.known == nil {
-		t.known = map[ranking]float64{}
 	}
 	t.known[r] = p
 	return p
@@ -45,7 +50,7 @@ func (t *RankTest) P(base, candidate []float64) float64 {
 // rank merges two sorted samples.
 func rank(a, b []float64) ranking {
 	r := ranking{baseSize: len(a), candidateSize: len(b)}
-	var ties []rune
+	ties := make([]rune, 0, 64)
 	for len(a)+len(b) > 0 {
 		lower := a
 		if len(a) == 0 || len(b) > 0 && b[0] < a[0] {
@@ -67,13 +72,30 @@ func leading(sorted []float64, value float64) int {
 	return n
 }
 
-// atMost is the share of all ways to deal the values to the sides that give a
-// doubled U of at most limit. The library counts the same in maps, which takes
-// milliseconds a row once there are ties, as with go test's four digits there are.
-func (r ranking) atMost(limit int) float64 {
+// atMost is the share of all ways to deal the values to the sides that give a doubled U of at most limit.
+func (t *RankTest) atMost(r ranking, limit int) float64 {
+	sizes, values := [2]int{r.baseSize, r.candidateSize}, r.baseSize+r.candidateSize
+	var counts []float64
+	if len(r.ties) < values {
+		counts = t.countDeals(r, limit)
+	} else if counts = t.untied[sizes]; counts == nil {
+		counts = slices.Clone(t.countDeals(r, r.baseSize*r.candidateSize))
+		t.untied[sizes] = counts
+	}
+	total := 0.0
+	for _, n := range counts[:limit+1] {
+		total += n
+	}
+	return total / mathx.Choose(values, r.baseSize)
+}
+
+// countDeals returns, in scratch space, how many deals give each doubled U up to limit. The library counts
+// the same in maps, which takes milliseconds a row once there are ties, as with go test's four digits there are.
+func (t *RankTest) countDeals(r ranking, limit int) []float64 {
 	// ways[k*width+u] counts the deals so far that give the base k values and a doubled U of u.
 	width, placed := limit+1, 0
-	ways := make([]float64, (r.baseSize+1)*width)
+	t.ways = append(t.ways[:0], make([]float64, (r.baseSize+1)*width)...)
+	ways := t.ways
 	ways[0] = 1
 	for _, count := range r.ties {
 		tied := int(count)
@@ -93,9 +115,5 @@ func (r ranking) atMost(limit int) float64 {
 		}
 		placed += tied
 	}
-	total := 0.0
-	for _, n := range ways[r.baseSize*width:] {
-		total += n
-	}
-	return total / mathx.Choose(placed, r.baseSize)
+	return ways[r.baseSize*width:]
 }
