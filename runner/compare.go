@@ -71,6 +71,7 @@ type comparison struct {
 	toolchain *build.Toolchain
 	// changed lists the files that the patch touches.
 	changed []string
+	gaps    gaps
 	change  checks.Change
 	// survey is nil until the benchmarks have been looked for.
 	survey *survey
@@ -180,6 +181,7 @@ func (c *comparison) finishReport() {
 	if last := r.Checks[len(r.Checks)-1]; last.Vote == verdict.Abstain && last.Subsystem == report.Compile {
 		r.AddBench(report.BenchOutcome{WhyNothing: strings.ToLower(last.Comment[:1]) + strings.TrimSuffix(last.Comment[1:], ".")})
 	}
+	c.gaps.qualify(r)
 	order := []report.Subsystem{report.Patch, report.Gofmt, report.Compile, report.Vet, report.Unit, report.Bench}
 	slices.SortStableFunc(r.Checks, func(a, b report.Check) int {
 		return slices.Index(order, a.Subsystem) - slices.Index(order, b.Subsystem)

@@ -38,6 +38,10 @@ func (c *comparison) resolve(ctx context.Context) (from origin, err error) {
 	if from, err = findOrigin(ctx, c.Repo); err != nil {
 		return from, err
 	}
+	if c.Sandbox && from.bare {
+		// Git LFS would download outside the sandbox, from wherever the submitted .lfsconfig says.
+		from.Repo = from.WithEnv("GIT_LFS_SKIP_SMUDGE=1")
+	}
 	base, candidate := &c.report.Base, &c.report.Candidate
 	if base.Name = c.Base; base.Name == "" && c.Patch != nil {
 		base.Name = patch.ParseName(c.Patch.Name, func(name string) bool { return from.hasBranch(ctx, name) }).Branch
@@ -92,7 +96,7 @@ func findOrigin(ctx context.Context, dir string) (origin, error) {
 // checkOut lays out both trees, reads the base's settings, and makes the patch row.
 func (c *comparison) checkOut(ctx context.Context, from origin) (trees [2]*checkout.Tree, check report.Check, err error) {
 	dirs := [2]string{c.workspace.path(baseTree), c.workspace.path(candidateTree)}
-	var missing, missingOnCandidate []string
+	var missing, missingOnCandidate map[string]string
 	var stale *checkout.StaleError
 	var group errgroup.Group
 	group.Go(func() (err error) {
@@ -116,10 +120,6 @@ func (c *comparison) checkOut(ctx context.Context, from origin) (trees [2]*check
 		return trees, check, err
 	}
 
-	if i := slices.IndexFunc(missingOnCandidate, func(path string) bool { return !slices.Contains(missing, path) }); i >= 0 {
-		return trees, check, fmt.Errorf("the repository lacks the head's commit of submodule %s; fetch it there", missingOnCandidate[i])
-	}
-
 	check = report.Check{Vote: verdict.Pass, Subsystem: report.Patch}
 	if stale != nil {
 		check.Vote, check.Comment = verdict.Fail, fmt.Sprintf("%s does not apply to %s. Rebase it.", c.Patch.Name, c.report.Base)
@@ -128,9 +128,10 @@ func (c *comparison) checkOut(ctx context.Context, from origin) (trees [2]*check
 	}
 	c.changed = checkout.Changed(trees[0], trees[1])
 	check.Comment = fmt.Sprintf("Changes %s against %s.", report.Count(len(c.changed), "file"), c.report.Base)
-	if len(missing) > 0 {
-		c.note("The repository does not hold these submodules, so they are left empty: " + report.List(missing) + ".")
+	if c.Head == "" && c.Patch == nil {
+		missingOnCandidate = missing // the working tree has what the repository has
 	}
+	c.gaps = findGaps(trees, missing, missingOnCandidate)
 	if c.Patch != nil && len(c.Patch.Omitted) > 0 {
 		c.note("The patch names these files but lacks their content, so they are left as on the base: " + report.List(c.Patch.Omitted) + ".")
 	}
@@ -143,7 +144,7 @@ func (c *comparison) checkOut(ctx context.Context, from origin) (trees [2]*check
 func (c *comparison) note(text string) { c.report.Notes = append(c.report.Notes, text) }
 
 // layOutCandidate also returns the submodules that it could not fill.
-func (c *comparison) layOutCandidate(ctx context.Context, from origin, dir string) (missing []string, err error) {
+func (c *comparison) layOutCandidate(ctx context.Context, from origin, dir string) (missing map[string]string, err error) {
 	if c.Head == "" && c.Patch == nil {
 		return nil, checkout.CopyWorkingTree(ctx, from.Repo, dir)
 	}

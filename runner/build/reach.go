@@ -38,7 +38,7 @@ func NewReach(a, b *Source) *Reach {
 	for _, name := range checkout.Changed(a.Tree, b.Tree) {
 		r.changed[name] = true
 		isSource := path.Ext(name) == ".go"
-		if checkout.InTestdata(name) || !isSource && !isDocumentation(name) {
+		if checkout.InTestdata(name) || !isSource && !IsDocumentation(name) {
 			r.everything = true
 		}
 		r.needles[path.Base(name)] = true
@@ -58,8 +58,8 @@ var documentation = regexp.MustCompile(`(?i)\.(md|markdown|rst|adoc)$` +
 	`|^docs?/.*\.(png|jpe?g|gif|svg)$` +
 	`|^\.github/|^\.(gitignore|editorconfig|gitlab-ci\.yml|golangci\.\w+|patchbench\.yaml)$`)
 
-// isDocumentation reports whether a file is plainly for people, or for tools other than go.
-func isDocumentation(name string) bool { return documentation.MatchString(name) }
+// IsDocumentation reports whether a file is plainly for people, or for tools other than go.
+func IsDocumentation(name string) bool { return documentation.MatchString(name) }
 
 // Affects reports whether the package in a directory can behave differently in the two trees.
 func (r *Reach) Affects(dir string) bool {

@@ -13,15 +13,15 @@ import (
 )
 
 // Export writes a commit's files to dir as git checkout would, through an
-// index of its own. It returns the submodules that the repository does not hold.
-func Export(ctx context.Context, repo git.Repo, commit, dir string) (missing []string, err error) {
+// index of its own. It returns the submodules that the repository does not hold, each with its commit.
+func Export(ctx context.Context, repo git.Repo, commit, dir string) (missing map[string]string, err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
 	index := dir + ".index"
 	defer func() { _ = os.Remove(index) }()
 	// These settings would otherwise write to the repository, or leave files out.
-	scratch := git.Repo{Dir: repo.Dir, Env: []string{"GIT_INDEX_FILE=" + index, "GIT_WORK_TREE=" + dir}}
+	scratch := repo.WithEnv("GIT_INDEX_FILE="+index, "GIT_WORK_TREE="+dir)
 	run := func(args ...string) (string, error) {
 		return scratch.Run(ctx, append([]string{
 			"-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", "core.sparseCheckout=false",
@@ -35,6 +35,7 @@ func Export(ctx context.Context, repo git.Repo, commit, dir string) (missing []s
 	if err != nil {
 		return nil, err
 	}
+	missing = map[string]string{}
 	for entry := range strings.SplitSeq(entries, "\x00") {
 		link, isSubmodule := strings.CutPrefix(entry, "160000 ")
 		if !isSubmodule {
@@ -42,16 +43,18 @@ func Export(ctx context.Context, repo git.Repo, commit, dir string) (missing []s
 		}
 		pinned, _, _ := strings.Cut(link, " ")
 		_, path, _ := strings.Cut(link, "\t")
-		submodule := git.Repo{Dir: filepath.Join(repo.Dir, path)}
+		submodule := git.Repo{Dir: filepath.Join(repo.Dir, path), Env: repo.Env}
 		if _, err := submodule.Resolve(ctx, pinned); err != nil {
-			missing = append(missing, path)
+			missing[path] = pinned
 			continue
 		}
 		nested, err := Export(ctx, submodule, pinned, filepath.Join(dir, path))
 		if err != nil {
 			return nil, err
 		}
-		missing = append(missing, nested...)
+		for inner, pinned := range nested {
+			missing[path+"/"+inner] = pinned
+		}
 	}
 	return missing, nil
 }

@@ -21,6 +21,7 @@ type Tree struct {
 
 type file struct {
 	mode   fs.FileMode // the type and the owner's execute bit
+	size   int64
 	digest [sha256.Size]byte
 }
 
@@ -36,7 +37,7 @@ func Scan(dir string) (*Tree, error) {
 		if err != nil {
 			return err
 		}
-		f := file{mode: info.Mode() & (fs.ModeType | 0o100)}
+		f := file{mode: info.Mode() & (fs.ModeType | 0o100), size: info.Size()}
 		f.digest, err = digest(t.Path(name), f.mode, buffer)
 		t.files[name] = f
 		return err
@@ -72,6 +73,19 @@ func (t *Tree) ReadFile(name string) ([]byte, error) {
 	}
 	defer func() { _ = root.Close() }()
 	return root.ReadFile(filepath.FromSlash(name))
+}
+
+// LFSPointers lists the files that Git LFS has not replaced with their content.
+func (t *Tree) LFSPointers() (names []string) {
+	const header, smallest, largest = "version https://git-lfs.github.com/spec/v1\n", 120, 1024
+	for name, f := range t.files {
+		if f.mode.IsRegular() && f.size >= smallest && f.size < largest {
+			if content, _ := os.ReadFile(t.Path(name)); strings.HasPrefix(string(content), header) { // Scan has just read it
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }
 
 // Changed lists, in order, the files that differ or that only one tree has.
