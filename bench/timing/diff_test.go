@@ -19,16 +19,29 @@ import (
 func BenchmarkDiff(b *testing.B) {
 	program := build(b)
 	benchstat := strings.TrimSpace(testbed.RunCommand(b, ".", nil, "go", "tool", "-n", "benchstat").Out)
+	kinds := []struct {
+		name string
+		testbed.Results
+	}{
+		{"ties", testbed.Results{}}, {"no_ties", testbed.Results{Untied: true}}, {"no_ties_one_unit", testbed.Results{Untied: true, TimeOnly: true}},
+	}
 	for _, benchmarks := range []int{20, 2000, 20_000} {
-		b.Run(fmt.Sprint(benchmarks), func(b *testing.B) {
-			old, current := resultFiles(b, benchmarks)
-			for _, format := range []string{"text", "json", "markdown", "benchstat"} {
-				b.Run("format="+format, func(b *testing.B) { timeCommand(b, program, "diff", old, current, "--format", format) })
-			}
-			if benchmarks <= 2000 {
-				b.Run("the_benchstat_command", func(b *testing.B) { timeCommand(b, benchstat, old, current) })
-			}
-		})
+		for _, kind := range kinds {
+			kind.Benchmarks, kind.Samples = benchmarks, samples
+			b.Run(fmt.Sprint(benchmarks, "/", kind.name), func(b *testing.B) {
+				old, current := resultFiles(b, kind.Text)
+				for _, format := range []string{"text", "json", "markdown", "benchstat"} {
+					b.Run("format="+format, func(b *testing.B) { timeCommand(b, program, "diff", old, current, "--format", format) })
+				}
+				b.Run("from_go_test_json", func(b *testing.B) {
+					old, current := resultFiles(b, func(seed uint64) string { return testbed.Events(kind.Text(seed)) })
+					timeCommand(b, program, "diff", old, current)
+				})
+				if benchmarks <= 2000 {
+					b.Run("the_benchstat_command", func(b *testing.B) { timeCommand(b, benchstat, old, current) })
+				}
+			})
+		}
 	}
 }
 

@@ -14,7 +14,9 @@ import (
 
 	"github.com/patchbench/patchbench/internal/model"
 	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/store"
 	"github.com/patchbench/patchbench/internal/testbed"
+	"github.com/patchbench/patchbench/internal/verdict"
 )
 
 // A site is a deployment with the project "timed", whose inputs are of one size.
@@ -23,6 +25,8 @@ type site struct {
 	size
 	repo      testbed.Repo
 	patchFile string
+	report    *report.Report
+	store     *store.Store
 }
 
 func BenchmarkFeatures(b *testing.B) {
@@ -32,9 +36,12 @@ func BenchmarkFeatures(b *testing.B) {
 			s := site{Deployment: testbed.Deploy(b, program, "--no-history", "--max-queued", "100000", "--rate-limit", "100000"), size: size}
 			s.repo, s.patchFile = newRepo(b, size)
 			s.Must("project", "add", "timed", "--repo", s.repo.Dir)
+			s.report, s.store = s.madeUpReport(b), testbed.OpenStore(b, s.DatabaseURL)
 			b.Run("pages", s.timePages)
 			b.Run("API", s.timeAPI)
-			b.Run("CLI", s.timeCLI)
+			b.Run("tracker", s.timeTracker)
+			b.Run("database", s.timeBackup)
+			b.Run("CLI", s.timeCLI) // last, since it starts a runner
 		})
 	}
 }
@@ -43,8 +50,9 @@ func (s site) timePages(b *testing.B) {
 	page := s.finishedComparison(b).Path()
 	for _, c := range [][2]string{
 		{"list", "/"}, {"project", "/projects/timed"}, {"form", "/new"}, {"runners", "/runners"},
-		{"history", "/projects/timed/history"}, {"report", page}, {"row", page + "/rows/0"}, {"patch", page + "/patch"},
-		{"samples", page + "/files/base.txt"},
+		{"history", "/projects/timed/history"}, {"report", page}, {"classic", page + "?view=classic"}, {"patch", page + "/patch"},
+		{"row", page + "/rows/1"}, {"row_with_profile", page + "/rows/0"},
+		{"samples", page + "/files/base.txt"}, {"profile_file", page + "/files/" + model.ProfileFile(0, report.BaseSide)},
 	} {
 		b.Run(c[0], func(b *testing.B) { s.timeGet(b, c[1]) })
 	}
@@ -96,25 +104,61 @@ func (s site) timeCLI(b *testing.B) {
 	})
 }
 
+func (s site) timeBackup(b *testing.B) {
+	for testbed.Query[int](b, s.DatabaseURL, `SELECT count(*) FROM reports`) < s.reports {
+		s.finishedComparison(b)
+	}
+	file := filepath.Join(b.TempDir(), "backup.zip")
+	backUp := func() {
+		s.Must("backup", file, "--database-url", s.DatabaseURL, "--secret-key", s.SecretKey, "--data", b.TempDir())
+	}
+	b.Run("backup", func(b *testing.B) {
+		for b.Loop() {
+			backUp()
+		}
+	})
+	b.Run("restore", func(b *testing.B) {
+		backUp()
+		for b.Loop() {
+			s.Must("restore", file, "--data", b.TempDir())
+		}
+		info, err := os.Stat(file)
+		testbed.Check(b, err)
+		b.ReportMetric(float64(info.Size())/1000, "kB")
+	})
+}
+
 func (s site) patch(b *testing.B) model.Proposal {
 	content, err := os.ReadFile(s.patchFile)
 	testbed.Check(b, err)
-	return model.Proposal{Patch: content, PatchName: filepath.Base(s.patchFile)}
+	return model.Proposal{Patch: content, PatchName: filepath.Base(s.patchFile), Again: true}
 }
 
-// finishedComparison plays the runner, and gives the patch a report on made-up samples.
-func (s site) finishedComparison(b *testing.B) model.Comparison {
-	old, current := resultFiles(b, s.benchmarks)
-	var r report.Report
+// madeUpReport is on made-up samples and profiles.
+func (s site) madeUpReport(b *testing.B) (r *report.Report) {
+	old, current := resultFiles(b, testbed.Results{Benchmarks: s.benchmarks, Samples: samples}.Text)
 	testbed.Check(b, json.Unmarshal([]byte(s.Run(s.repo.Dir, "diff", old, current, "--format", "json").Out), &r))
+	for _, row := range r.Benchmarks {
+		if row.Unit == verdict.UnitTime && len(r.Profiles) < s.profiles {
+			r.Profiles = append(r.Profiles, profile(row, s.size))
+		}
+	}
+	return r
+}
+
+func (s site) finishedComparison(b *testing.B) model.Comparison {
 	queued, err := s.Admin.Submit(b.Context(), "timed", s.patch(b))
 	testbed.Check(b, err)
-	store := testbed.OpenStore(b, s.DatabaseURL)
-	job := testbed.Query[int64](b, s.DatabaseURL, `SELECT job_id FROM comparisons WHERE id = $1`, queued.ID)
-	attempt, err := store.Claim(b.Context(), queued.ID, job, "timing", time.Hour)
-	testbed.Check(b, err)
-	testbed.Check(b, store.Finish(b.Context(), attempt, &r))
+	s.finish(b, queued.ID)
 	return queued
+}
+
+// finish plays the runner.
+func (s site) finish(b *testing.B, id int64) {
+	job := testbed.Query[int64](b, s.DatabaseURL, `SELECT job_id FROM comparisons WHERE id = $1`, id)
+	attempt, err := s.store.Claim(b.Context(), id, job, "timing", time.Hour)
+	testbed.Check(b, err)
+	testbed.Check(b, s.store.Finish(b.Context(), attempt, s.report))
 }
 
 func (s site) timeGet(b *testing.B, path string) {

@@ -4,11 +4,13 @@ package timing
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/testbed"
 )
 
@@ -16,11 +18,15 @@ import (
 type size struct {
 	name                                   string
 	commits, files, patchLines, benchmarks int
+	// The report has so many profiles, each of so many stacks and frames.
+	profiles, stacks, frames int
+	// The database holds so many reports when it is backed up, and Jira so many issues.
+	reports, issues int
 }
 
 var sizes = []size{
-	{name: "small", commits: 10, files: 10, patchLines: 100, benchmarks: 20},
-	{name: "large", commits: 20_000, files: 5000, patchLines: 10_000, benchmarks: 2000},
+	{name: "small", commits: 10, files: 10, patchLines: 100, benchmarks: 20, profiles: 1, stacks: 20, frames: 8, reports: 10, issues: 10},
+	{name: "large", commits: 20_000, files: 5000, patchLines: 10_000, benchmarks: 2000, profiles: 16, stacks: 400, frames: 32, reports: 20, issues: 2000},
 }
 
 const linesPerFile = 50
@@ -52,9 +58,31 @@ func newRepo(b *testing.B, s size) (repo testbed.Repo, patchFile string) {
 	return repo, writeFile(b, "change.patch", repo.Git("diff", "main", "change")+"\n")
 }
 
-// resultFiles returns an old and a new file of 20 samples a benchmark.
-func resultFiles(b *testing.B, benchmarks int) (old, current string) {
-	return writeFile(b, "old.txt", testbed.Results(1, benchmarks, 20)), writeFile(b, "new.txt", testbed.Results(2, benchmarks, 20))
+// samples is how often each benchmark has run in a result file.
+const samples = 20
+
+func resultFiles(b *testing.B, text func(seed uint64) string) (old, current string) {
+	return writeFile(b, "old.txt", text(1)), writeFile(b, "new.txt", text(2))
+}
+
+// profile makes up one of the row's time, whose stacks branch out from one root.
+func profile(row report.Row, s size) report.Profile {
+	random := rand.New(rand.NewPCG(1, 1))
+	p := report.Profile{Package: row.Package, Name: row.Name, Unit: row.Unit}
+	for range s.stacks {
+		stack := report.Stack{Base: *row.Base * random.Float64() / float64(s.stacks), Candidate: *row.Base * random.Float64() / float64(s.stacks)}
+		for depth := range s.frames {
+			stack.Frames = append(stack.Frames, fmt.Sprintf("%s.(*Layer%d).step%d", row.Package, depth, random.IntN(1+depth/4)))
+		}
+		if p.Stacks = append(p.Stacks, stack); len(p.Functions) < 20 {
+			p.Functions = append(p.Functions, report.FunctionCost{Name: stack.Frames[s.frames-1], Base: stack.Base, Candidate: stack.Candidate})
+		}
+	}
+	for side := range p.Files {
+		p.Files[side] = make([]byte, 4*s.stacks*s.frames)
+		_, _ = rand.NewChaCha8([32]byte{byte(side)}).Read(p.Files[side]) // as dense as gzip; it never fails
+	}
+	return p
 }
 
 func writeFile(b *testing.B, name, content string) string {

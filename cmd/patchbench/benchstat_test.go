@@ -15,8 +15,14 @@ import (
 // The sizes reach the exact test and the approximate one, with ties and without.
 func TestDiffAgreesWithBenchstat(t *testing.T) {
 	const benchmarks = 120
-	for _, sizes := range [][2]int{{1, 1}, {6, 6}, {7, 10}, {10, 7}, {20, 20}, {30, 30}, {60, 60}} {
-		old, current := tempFile(t, "old.txt", testbed.Results(1, benchmarks, sizes[0])), tempFile(t, "new.txt", testbed.Results(2, benchmarks, sizes[1]))
+	for _, sizes := range []struct {
+		old, current int
+		untied       bool
+	}{{1, 1, false}, {6, 6, false}, {7, 10, false}, {10, 7, false}, {20, 20, false}, {20, 20, true}, {9, 14, true}, {30, 30, false}, {60, 60, false}} {
+		results := func(seed uint64, samples int) string {
+			return tempFile(t, "results.txt", testbed.Results{Benchmarks: benchmarks, Samples: samples, Untied: sizes.untied}.Text(seed))
+		}
+		old, current := results(1, sizes.old), results(2, sizes.current)
 		ours := map[[2]string]report.Row{}
 		for _, row := range invoke(t, "", "diff", old, current, "--format", "json").report(t).Benchmarks {
 			ours[[2]string{row.Label(), row.Unit}] = row

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -84,14 +83,4 @@ func Query[V any](t T, url, sql string, args ...any) (value V) {
 	t.Helper()
 	Check(t, connected(t, url, func(conn *pgx.Conn) error { return conn.QueryRow(t.Context(), sql, args...).Scan(&value) }))
 	return value
-}
-
-// Eventually polls until done holds. Its deadline is generous, since it only guards against a hang.
-func Eventually(t T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(5 * time.Minute); !done(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) || t.Context().Err() != nil {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
 }

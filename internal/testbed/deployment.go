@@ -27,16 +27,16 @@ type Deployment struct {
 	Admin       client.Client
 	DatabaseURL string
 	RunnerURL   string
+	SecretKey   string
 
 	t          T
 	clusterDir string
-	secretKey  string
 }
 
 // Deploy starts all but the runners. Flags go to the server.
 func Deploy(t T, program string, flags ...string) *Deployment {
 	t.Helper()
-	d := &Deployment{Program: program, Repo: NewRepo(t), t: t, clusterDir: filepath.Join(t.TempDir(), "postgres"), secretKey: secret.NewToken()}
+	d := &Deployment{Program: program, Repo: NewRepo(t), t: t, clusterDir: filepath.Join(t.TempDir(), "postgres"), SecretKey: secret.NewToken()}
 	cluster, err := postgres.Start(t.Context(), d.clusterDir, slog.New(slog.DiscardHandler))
 	Check(t, err)
 	t.Cleanup(cluster.Stop)
@@ -50,7 +50,7 @@ func Deploy(t T, program string, flags ...string) *Deployment {
 // StartServer adds a server with a data directory of its own, and returns its URL too.
 func (d *Deployment) StartServer(flags ...string) (*Process, string) {
 	d.t.Helper()
-	env := []string{"PATCHBENCH_ADMIN_TOKEN=" + d.Admin.Token, "PATCHBENCH_SECRET_KEY=" + d.secretKey, "PATCHBENCH_DATABASE_URL=" + d.DatabaseURL}
+	env := []string{"PATCHBENCH_ADMIN_TOKEN=" + d.Admin.Token, "PATCHBENCH_SECRET_KEY=" + d.SecretKey, "PATCHBENCH_DATABASE_URL=" + d.DatabaseURL}
 	return Serve(d.t, env, slices.Concat([]string{d.Program, "serve", "--no-runner", "--data", d.t.TempDir()}, flags)...)
 }
 

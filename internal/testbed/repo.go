@@ -1,6 +1,3 @@
-// Package testbed sets up real parts for tests and for the soak: git
-// repositories, Postgres databases, and patchbench as separate processes.
-// Production code must not import it.
 package testbed
 
 import (
@@ -14,25 +11,6 @@ import (
 
 	"github.com/patchbench/patchbench/internal/git"
 )
-
-// T is the part of [testing.TB] that this package needs. A failure to set something up is fatal.
-type T interface {
-	Helper()
-	Context() context.Context
-	TempDir() string
-	Cleanup(func())
-	Failed() bool
-	Logf(format string, args ...any)
-	Fatalf(format string, args ...any)
-}
-
-// Check ends the test if err is not nil.
-func Check(t T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
-}
 
 // Patches for a repository from [NewRepo].
 const (
