@@ -16,6 +16,7 @@ archives:
     files:
       - README*
       - docs
+      - examples
       - {src: cmd/patchbench/completions/*, dst: completions, strip_parent: true}
 
 nfpms:
@@ -31,7 +32,10 @@ nfpms:
       - {src: cmd/patchbench/completions/patchbench.bash, dst: /usr/share/bash-completion/completions/patchbench}
       - {src: cmd/patchbench/completions/patchbench.zsh, dst: /usr/share/zsh/vendor-completions/_patchbench}
       - {src: cmd/patchbench/completions/patchbench.fish, dst: /usr/share/fish/vendor_completions.d/patchbench.fish}
-      - {src: docs, dst: /usr/share/doc/patchbench, type: tree}
+      # Laid out as in the repository, so that the links between them work.
+      - {src: README.md, dst: /usr/share/doc/patchbench/README.md}
+      - {src: docs, dst: /usr/share/doc/patchbench/docs, type: tree}
+      - {src: examples, dst: /usr/share/doc/patchbench/examples, type: tree}
 
 changelog: {disable: true}
 release: {disable: true}
