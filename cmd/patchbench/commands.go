@@ -4,7 +4,12 @@ import "github.com/alecthomas/kong"
 
 // commands is the command line.
 type commands struct {
-	measuringCommands `embed:""`
+	Compare compareCommand `cmd:"" help:"Compare a patch, a branch or the working tree with a base."`
+	Diff    diffCommand    `cmd:"" help:"Compare two files of results that were measured elsewhere."`
+	Demo    demoCommand    `cmd:"" help:"Start the service, with schedcore and its patches submitted."`
+
+	Completion completionCommand `cmd:"" help:"Print the completion script for a shell."`
+	Complete   completeCommand   `cmd:"" hidden:"" passthrough:""`
 
 	Submit  submitCommand  `cmd:"" group:"Using a server" help:"Send a patch, a branch or local commits to a server."`
 	Cancel  cancelCommand  `cmd:"" group:"Using a server" help:"Cancel a comparison."`

@@ -68,10 +68,7 @@ func tallyRows(rows []Row, threshold float64) tally {
 }
 
 func (t *tally) add(rows []Row, threshold float64) {
-	name := rows[0].Name
-	if name == "" {
-		name = "Benchmark"
-	}
+	name := rows[0].title()
 	seen, onTime, leans := map[verdict.Verdict]bool{}, verdict.Verdict(""), false
 	for _, row := range rows {
 		if row.Advisory {

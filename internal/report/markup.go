@@ -8,6 +8,14 @@ import (
 	"github.com/patchbench/patchbench/internal/verdict"
 )
 
+// Escape makes one line of text fit to stand beside a [Markdown] or [Jira] comment.
+func Escape(text string, format Format) string {
+	if format == Jira {
+		return jira{}.escape(text)
+	}
+	return markdown{}.escape(text)
+}
+
 // markdown is the dialect of GitHub, GitLab and Gitea.
 type markdown struct{}
 

@@ -46,15 +46,17 @@ type Revision struct {
 
 // String gives the name and the short commit, without repeating either.
 func (r Revision) String() string {
-	if name := r.ShortName(); !strings.HasPrefix(r.Commit, name) && r.Commit != "" {
-		return fmt.Sprintf("%s / %.12s", name, r.Commit)
+	name, commit := r.ShortName(), fmt.Sprintf("%.12s", r.Commit)
+	if name == commit {
+		return name
 	}
-	return r.ShortName()
+	return joinWords(" / ", name, commit)
 }
 
 // ShortName is the name, or the short commit if the name is only that.
 func (r Revision) ShortName() string {
-	if strings.HasPrefix(r.Commit, r.Name) {
+	const shortestAbbreviation = 4 // git's; a branch "42" is not its commit's start
+	if r.Name == "" || len(r.Name) >= shortestAbbreviation && strings.HasPrefix(r.Commit, r.Name) {
 		return fmt.Sprintf("%.12s", r.Commit)
 	}
 	return r.Name

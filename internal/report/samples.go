@@ -48,10 +48,7 @@ func sampleFile(r *Report, side Side) []byte {
 			pkg = first.Package
 			fmt.Fprintf(&b, "pkg: %s\n", pkg)
 		}
-		name := "Benchmark" + first.Name
-		if first.Procs > 1 {
-			name += "-" + strconv.Itoa(first.Procs)
-		}
+		name := "Benchmark" + first.Name + first.procsSuffix()
 		for i := 0; ; i++ {
 			values := sampleValues(rows, side, i)
 			if values == "" {

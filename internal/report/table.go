@@ -69,12 +69,16 @@ func (r *Report) Notable() []Row {
 }
 
 // Label is the name as go test prints it, less the prefix: with the CPU suffix unless that is 1.
-func (r Row) Label() string {
-	name := cmp.Or(r.Name, "Benchmark")
+func (r Row) Label() string { return r.title() + r.procsSuffix() }
+
+// title stands in for the empty name of a function called just Benchmark.
+func (r Row) title() string { return cmp.Or(r.Name, "Benchmark") }
+
+func (r Row) procsSuffix() string {
 	if r.Procs > 1 {
-		return name + "-" + strconv.Itoa(r.Procs)
+		return "-" + strconv.Itoa(r.Procs)
 	}
-	return name
+	return ""
 }
 
 // Cells are a row's figures as text. A figure that is undefined is empty.
