@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -22,41 +23,36 @@ type diffCommand struct {
 }
 
 func (c *diffCommand) Run(std streams) error {
-	files := [2]unpaired.File{{Name: c.Old}, {Name: c.New}}
+	var files [2]unpaired.File
 	var group errgroup.Group
-	for i := range files {
+	for i, name := range []string{c.Old, c.New} {
 		group.Go(func() (err error) {
-			files[i].Output, err = readResults(std, files[i].Name)
+			files[i], err = readResults(std, name)
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	threshold := float64(c.Threshold)
-	if threshold == 0 {
-		threshold = verdict.DefaultThreshold
-	}
-	return c.printReport(std, unpaired.Compare(files, threshold))
+	return c.printReport(std, unpaired.Compare(files, cmp.Or(float64(c.Threshold), verdict.DefaultThreshold)))
 }
 
-func readResults(std streams, name string) (*benchout.Output, error) {
+func readResults(std streams, name string) (file unpaired.File, err error) {
 	var data []byte
-	var err error
-	if name == "-" {
+	if file.Name = name; name == "-" {
+		file.Name = "standard input"
 		data, err = io.ReadAll(std.in)
 	} else {
 		data, err = os.ReadFile(name)
 	}
 	if err != nil {
-		return nil, err
+		return file, err
 	}
-	output, err := benchout.ParseFile(data)
-	switch {
+	switch file.Output, err = benchout.ParseFile(data); {
 	case err != nil:
-		return nil, fmt.Errorf("%s: %w", name, err)
-	case len(output.Results)+len(output.LeftOut)+len(output.Failed) == 0:
-		return nil, fmt.Errorf("%s holds no benchmark results; make it with go test -bench=. -count=10", name)
+		return file, fmt.Errorf("%s: %w", file.Name, err)
+	case len(file.Results)+len(file.LeftOut)+len(file.Failed)+len(file.FailedPackages) == 0:
+		return file, fmt.Errorf("%s holds no benchmark results; make it with go test -bench=. -count=10", file.Name)
 	}
-	return output, nil
+	return file, nil
 }

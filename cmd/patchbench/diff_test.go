@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
@@ -71,16 +70,9 @@ func TestUntidyResultsEqualCleanOnes(t *testing.T) {
 	}
 }
 
-// asEvents splits each result over two events, with one of another package between them.
+// asEvents puts an event of another package after each of the text's.
 func asEvents(text string) string {
-	var b strings.Builder
-	for line := range strings.Lines(text) {
-		for _, output := range strings.SplitAfterN(line, "\t", 2) {
-			event, _ := json.Marshal(map[string]string{"Action": "output", "Package": "example.com/m", "Output": output})
-			fmt.Fprintf(&b, "%s\n%s\n", event, `{"Action":"output","Package":"example.com/other","Output":"PASS\n"}`)
-		}
-	}
-	return b.String()
+	return strings.ReplaceAll(testbed.Events(text), "\n", "\n"+`{"Action":"output","Package":"example.com/other","Output":"PASS\n"}`+"\n")
 }
 
 func TestVerdictsOfResultFiles(t *testing.T) {
@@ -115,6 +107,12 @@ func TestVerdictsOfResultFiles(t *testing.T) {
 		"disjoint":    {steady, samples("B", "100# ns/op"), 3, "A sec/op removed, B sec/op added", "no benchmark in common"},
 		"one removed": {steady + samples("B", "900# ns/op"), steady, 0, "A sec/op same, B sec/op removed", "Only old.txt has B-2"},
 		"newly fails": {steady + samples("B", "900# ns/op"), steady + "--- FAIL: BenchmarkB\n", 1, "A sec/op same, B sec/op failed", "The patch breaks B"},
+		"newly panics": {steady + samples("B", "900# ns/op"), steady + "BenchmarkB-2   \tpanic: boom\n\nexit status 2\nFAIL\texample.com/m\t0.01s\n", 1,
+			"A sec/op same, B sec/op failed", "its package fails in new.txt"},
+		"no longer builds": {steady + "pkg: example.com/n\n" + steady, steady + "FAIL\texample.com/n [build failed]\n", 1,
+			"A sec/op same, A sec/op failed", "Failed in new.txt: example.com/n."},
+		"always failed": {steady + samples("B", "900# ns/op") + "FAIL\texample.com/m\t1.2s\n", steady + "FAIL\texample.com/m\t1.2s\n", 0,
+			"A sec/op same, B sec/op removed", "Failed in old.txt: example.com/m."},
 		"two packages": {steady + "pkg: example.com/n\n" + steady, steady + "pkg: example.com/n\n" + samples("A", "200# ns/op"), 1,
 			"A sec/op same, A sec/op worse", "pkg: example.com/n"},
 	} {

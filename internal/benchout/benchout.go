@@ -29,8 +29,10 @@ type Output struct {
 	LeftOut []string
 	// Failed names the benchmarks that go test reports as failed, with or without a CPU suffix.
 	Failed []string
-	units  benchfmt.UnitMetadataMap
-	spare  []Value // room for the next results' values, allocated in blocks
+	// FailedPackages names those whose run failed, which a panic does without naming a benchmark.
+	FailedPackages []string
+	units          benchfmt.UnitMetadataMap
+	spare          []Value // room for the next results' values, allocated in blocks
 }
 
 // Result is one result line.
@@ -69,7 +71,7 @@ func ParseFile(data []byte) (*Output, error) {
 // Parse reads plain output.
 func Parse(text []byte) (*Output, error) {
 	out := &Output{}
-	text, out.Failed = tidyLines(text)
+	text = out.tidyLines(text)
 	out.Results = make([]Result, 0, bytes.Count(text, []byte("\n")))
 	reader := benchfmt.NewReader(bytes.NewReader(text), "output")
 	var lines [][]byte // split only if one is malformed

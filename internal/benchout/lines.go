@@ -20,6 +20,8 @@ var (
 	header = regexp.MustCompile(`^(?:(?:pkg|goos|goarch): +\S+|cpu: .*|Unit .*)\t*$`)
 	// failure captures the name of a benchmark that failed.
 	failure = regexp.MustCompile(`--- FAIL: Benchmark(\S*)`)
+	// packageFailure is all that go test says of a panic or of a failed build.
+	packageFailure = regexp.MustCompile(`^FAIL\s+(\S+)\s+(?:[\d.]+s|\[\w+ failed\])$`)
 	// endings show that a name will never get its figures.
 	endings = [][]byte{[]byte("--- FAIL"), []byte("--- SKIP"), []byte("FAIL\t"), []byte("ok  \t")}
 	// figures matches the second half of a result as the testing package pads it.
@@ -28,11 +30,10 @@ var (
 	gluedName = regexp.MustCompile(`Benchmark\S* *\t`)
 )
 
-// tidyLines keeps headers and results, one to a line, and also returns the
-// benchmarks that failed. The testing package writes a name and its figures
-// separately, so output can come between them.
-func tidyLines(text []byte) (out []byte, failed []string) {
-	out = make([]byte, 0, len(text))
+// tidyLines keeps headers and results, one to a line, and notes what failed. The
+// testing package writes a name and its figures separately, so output can come between them.
+func (o *Output) tidyLines(text []byte) []byte {
+	out := make([]byte, 0, len(text))
 	var pending []byte // a name that still awaits its figures
 	inHeader := true
 	for line := range bytes.Lines(text) {
@@ -50,8 +51,11 @@ func tidyLines(text []byte) (out []byte, failed []string) {
 			continue
 		}
 		if m := failure.FindSubmatch(line); m != nil {
-			failed, pending = append(failed, string(m[1])), nil
+			o.Failed, pending = append(o.Failed, string(m[1])), nil
 			continue
+		}
+		if m := packageFailure.FindSubmatch(line); m != nil {
+			o.FailedPackages = append(o.FailedPackages, string(m[1]))
 		}
 		if startsWithAny(line, endings) {
 			pending = nil
@@ -69,7 +73,7 @@ func tidyLines(text []byte) (out []byte, failed []string) {
 			}
 		}
 	}
-	return out, failed
+	return out
 }
 
 // isResult reports whether a line starts with a name, a count, a number and a unit.

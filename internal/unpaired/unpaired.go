@@ -40,6 +40,8 @@ func Compare(files [2]File, threshold float64) *report.Report {
 		case row.Verdict != verdict.Removed || row.Unit != verdict.UnitTime:
 		case slices.ContainsFunc(current.Failed, func(name string) bool { return name == row.Name || name == row.Label() }):
 			row.Verdict, row.Reason = verdict.Failed, "it fails in "+current.Name
+		case slices.Contains(current.FailedPackages, row.Package) && !slices.Contains(old.FailedPackages, row.Package):
+			row.Verdict, row.Reason = verdict.Failed, "its package fails in "+current.Name
 		default:
 			removed = append(removed, row.Label())
 		}
@@ -54,8 +56,9 @@ func Compare(files [2]File, threshold float64) *report.Report {
 		outcome.Warnings = append(outcome.Warnings, "Some benchmarks have too few samples for a verdict; use go test -count=10.")
 	}
 	for _, file := range files {
-		if len(file.Failed) > 0 {
-			outcome.Warnings = append(outcome.Warnings, "Failed in "+file.Name+": "+report.List(slices.Compact(slices.Sorted(slices.Values(file.Failed))))+".")
+		if failed := slices.Concat(file.Failed, file.FailedPackages); len(failed) > 0 {
+			slices.Sort(failed)
+			outcome.Warnings = append(outcome.Warnings, "Failed in "+file.Name+": "+report.List(slices.Compact(failed))+".")
 		}
 		if len(file.LeftOut) > 0 {
 			outcome.Warnings = append(outcome.Warnings, "Left out of "+file.Name+": "+report.List(file.LeftOut)+".")
