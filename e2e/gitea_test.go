@@ -186,10 +186,7 @@ func TestPullRequestsOnGitea(t *testing.T) {
 	comment := g.awaitComment(1, "Measuring")
 	g.wantStatus(slow, "pending", page(1))
 
-	// The runner's caches last from one run of the tests to the next.
-	cache, err := os.UserCacheDir()
-	testbed.Check(t, err)
-	runner := d.StartRunner(testbed.Host{DataDir: filepath.Join(cache, "patchbench", "test-gitea"), TempDir: t.TempDir()})
+	runner := d.StartRunner(warmHost(t, "gitea"))
 	failed := g.awaitComment(1, "overall")
 	g.awaitComment(1, "-1 overall")
 	g.wantStatus(slow, "failure", page(1))

@@ -139,6 +139,13 @@ func (g *gate) wantOneReport(id int64, attempt int) {
 	}
 }
 
+// warmHost has caches that last from one run of the tests to the next.
+func warmHost(t testing.TB, name string) testbed.Host {
+	cache, err := os.UserCacheDir()
+	testbed.Check(t, err)
+	return testbed.Host{DataDir: filepath.Join(cache, "patchbench", "test-"+name), TempDir: t.TempDir()}
+}
+
 func submit(t testing.TB, c client.Client, p model.Proposal) int64 {
 	t.Helper()
 	comparison, err := c.Submit(t.Context(), "tiny", p)

@@ -56,7 +56,7 @@ func (s *Server) extendHistory(ctx context.Context, projectName string) error {
 		last = min(firstSteps, len(commits)-1)
 	}
 	if last > 0 {
-		return s.enqueueBackground(ctx, m, project, model.Step, branch, model.Proposal{Base: commits[last], Head: commits[last-1]})
+		return s.enqueueBackground(ctx, m, project, model.Step, branch, commits[last], commits[last-1])
 	}
 
 	drifts, err := s.store.Comparisons(ctx, store.ComparisonFilter{Projects: []model.Project{project}, Background: model.Drift, Limit: 1})
@@ -67,17 +67,17 @@ func (s *Server) extendHistory(ctx context.Context, projectName string) error {
 	if err != nil || tag == "" {
 		return err
 	}
-	return s.enqueueBackground(ctx, m, project, model.Drift, branch, model.Proposal{Base: tag, Head: commits[0]})
+	return s.enqueueBackground(ctx, m, project, model.Drift, branch, tag, commits[0])
 }
 
-func (s *Server) enqueueBackground(ctx context.Context, m *mirror.Mirror, project model.Project, kind model.Background, branch string, p model.Proposal) error {
-	change, pack, err := m.Pin(ctx, p)
+func (s *Server) enqueueBackground(ctx context.Context, m *mirror.Mirror, project model.Project, kind model.Background, branch, base, head string) error {
+	change, err := m.PinMainline(ctx, base, head)
 	if err != nil {
 		return err
 	}
-	change.HeadRef, change.Title = branch, model.Line(change.Title, model.MaxFieldLength)
+	change.HeadRef = branch
 	if kind == model.Drift {
-		change.Title = model.Line(branch+" since "+p.Base, model.MaxFieldLength)
+		change.Title = model.Line(branch+" since "+base, model.MaxFieldLength)
 	} else {
 		change.BaseRef = branch
 	}
@@ -86,5 +86,5 @@ func (s *Server) enqueueBackground(ctx context.Context, m *mirror.Mirror, projec
 	if err != nil {
 		return err
 	}
-	return s.store.EnqueueBackground(ctx, kind, store.Submission{Change: change, Project: project, SubmitterID: user.ID, Content: pack})
+	return s.store.EnqueueBackground(ctx, kind, store.Submission{Change: change, Project: project, SubmitterID: user.ID})
 }

@@ -87,3 +87,31 @@ func TestASubmissionGoesAheadOfBackgroundWork(t *testing.T) {
 		t.Errorf("the queue holds %v, want %d and then %d", order, submitted.ID, id)
 	}
 }
+
+func TestRestartedBackgroundWorkStaysBehindSubmissions(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.repo.Commit("Step", map[string]string{"README.md": "tiny\n\n"})
+	f.announceRunner()
+	testbed.Check(t, f.store.Release(t.Context(), f.claim(f.planned(0)[0])))
+	testbed.Check(t, f.rescue(t.Context()))
+	submitted := f.submitAs(f.admin, docsPatch("a.patch"))
+	if first := testbed.Query[int64](t, f.databaseURL, `SELECT c.id FROM comparisons c JOIN river_job j ON j.id = job_id ORDER BY priority, j.id LIMIT 1`); first != submitted.ID {
+		t.Errorf("comparison %d is first in the queue", first)
+	}
+}
+
+func TestHistoryPassesACommitOverTheLimitsOnSubmissions(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	large := f.commitCopies(513, 1<<20)
+	f.repo.Git("update-ref", "refs/heads/main", large)
+	f.announceRunner()
+	ids := f.planned(0)
+	if len(ids) != 1 || !f.fetchAsRunner(f.get(ids[0])).Has(t.Context(), large) {
+		t.Fatalf("planned %v, want the large commit", ids)
+	}
+	testbed.Check(t, f.admin.Cancel(t.Context(), ids[0]))
+	_, err := f.admin.Rerun(t.Context(), ids[0])
+	testbed.Check(t, err)
+}

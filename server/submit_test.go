@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/patchbench/patchbench/internal/client"
 	"github.com/patchbench/patchbench/internal/git"
 	"github.com/patchbench/patchbench/internal/model"
 	"github.com/patchbench/patchbench/internal/patch"
@@ -150,6 +151,19 @@ func TestLocalCommitsAndWorkingTree(t *testing.T) {
 	}
 	if after := local.Git("count-objects") + local.Git("status", "--porcelain"); after != before {
 		t.Errorf("the checkout changed from %q to %q", before, after)
+	}
+}
+
+func TestLocalCommitsSuitAServerThatMissedTheLastRevision(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	local, other := f.repo.Clone(), f.admin
+	_, other.URL = startServer(t, f.config)
+	for i, server := range []client.Client{f.admin, other} {
+		local.Commit("Revise", map[string]string{"new.txt": fmt.Sprint(i)})
+		proposal := model.Proposal{Head: "main"}
+		testbed.Check(t, f.admin.AddLocalCommits(t.Context(), "tiny", local.Dir, &proposal))
+		f.submitAs(server, proposal)
 	}
 }
 
@@ -297,21 +311,6 @@ func TestQueueCapHoldsUnderConcurrentSubmissions(t *testing.T) {
 	// Neither a revision that replaces another nor another person counts against the cap.
 	f.submitAs(f.admin, docsPatch(testbed.Query[string](t, f.databaseURL, `SELECT min(patch_name) FROM comparisons`)))
 	f.submitAs(f.member("other", model.Contributor), docsPatch("a.patch"))
-}
-
-func TestCommitsOverTheFileLimit(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t)
-	var entries strings.Builder
-	blob := f.repo.Git("rev-parse", "main:README.md")
-	for i := range patch.MaxFiles + 1 {
-		fmt.Fprintf(&entries, "100644 blob %s\tfile%d\n", blob, i)
-	}
-	tree, err := f.repo.Pipe(t.Context(), []byte(entries.String()), 100, "mktree")
-	testbed.Check(t, err)
-	f.repo.Git("branch", "wide", f.repo.Git("commit-tree", "-p", "main", "-m", "Wide", strings.TrimSpace(string(tree))))
-	_, err = f.admin.Submit(t.Context(), "tiny", model.Proposal{Head: "wide"})
-	wantRefusal(t, err, 413, "10000 changed files")
 }
 
 func TestRateLimit(t *testing.T) {

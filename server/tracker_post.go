@@ -21,6 +21,8 @@ type news struct {
 	url      string
 	report   *report.Report
 	accepted bool
+	// profiling means that the report will soon say more.
+	profiling bool
 }
 
 var voteStates = map[verdict.Vote]tracker.State{verdict.Pass: tracker.Success, verdict.Fail: tracker.Failure, verdict.Abstain: tracker.NoVerdict}
@@ -30,7 +32,7 @@ func (p threadSync) news(ctx context.Context) (n news, err error) {
 	if err != nil {
 		return n, err
 	}
-	n.url = p.link(c)
+	n.url, n.profiling = p.link(c), c.Profiling
 	switch t := p.thread; {
 	case t.Waiting:
 		n.state, n.line = tracker.Pending, "Waiting for a reviewer to approve this commit."
@@ -115,10 +117,10 @@ func (p threadSync) postToForge(ctx context.Context, forge tracker.Forge) error 
 	return errors.Join(err, statusErr)
 }
 
-// postToJira posts only outcomes, because Jira tells watchers of a new comment.
+// postToJira posts only whole outcomes, because Jira tells watchers of a new comment.
 func (p threadSync) postToJira(ctx context.Context, jira *tracker.Jira) error {
 	n, err := p.news(ctx)
-	if err != nil || p.thread.Revision == "" || n.state == tracker.Pending {
+	if err != nil || p.thread.Revision == "" || n.state == tracker.Pending || n.profiling {
 		return err
 	}
 	body, err := n.comment(report.Jira)

@@ -39,7 +39,7 @@ func (f projectFlags) settings() model.ProjectSettings {
 		RunnerLabel: f.RunnerLabel, PrivateModules: f.PrivateModules,
 	}
 	if f.ForkHosts != nil {
-		settings.ForkHosts = new(strings.Fields(strings.ReplaceAll(*f.ForkHosts, ",", " ")))
+		settings.ForkHosts = model.SplitHosts(*f.ForkHosts)
 	}
 	if f.Repo != nil {
 		// The server has another working directory.

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 
+	"github.com/patchbench/patchbench/internal/ci"
 	"github.com/patchbench/patchbench/internal/client"
 	"github.com/patchbench/patchbench/internal/model"
 	"github.com/patchbench/patchbench/internal/report"
@@ -39,11 +41,7 @@ func (c *submitCommand) Run(ctx context.Context, std streams) error {
 	if err != nil {
 		return err
 	}
-	submit := c.client().SubmitOnce
-	if c.Again {
-		submit = c.client().Submit
-	}
-	comparison, err := submit(ctx, c.Project, proposal)
+	comparison, err := c.client().SubmitOnce(ctx, c.Project, proposal)
 	if err != nil {
 		return err
 	}
@@ -51,7 +49,7 @@ func (c *submitCommand) Run(ctx context.Context, std streams) error {
 }
 
 func (c *submitCommand) proposal(ctx context.Context, std streams) (p model.Proposal, err error) {
-	p = model.Proposal{Head: c.Head, Base: c.Base, Issue: c.Issue, Title: c.Title, Fork: c.Fork}
+	p = model.Proposal{Head: c.Head, Base: c.Base, Issue: c.Issue, Title: c.Title, Fork: c.Fork, Again: c.Again}
 	switch {
 	case c.Patch != "":
 		if c.Patch != "-" {
@@ -88,7 +86,9 @@ func (f waitFlags) follow(ctx context.Context, std streams, queued model.Compari
 	}
 	_, _ = fmt.Fprintln(std.err, queued.URL)
 	display := newProgressDisplay(std.err)
-	finished, err := f.client().Wait(ctx, queued.ID, func(c model.Comparison, err error) { display.update(progressOf(c, err)) })
+	// A comment names the function that moved most.
+	writesComment := f.Format == report.Markdown || f.Format == report.Jira || ci.HasSummary(os.Getenv)
+	finished, err := f.client().Wait(ctx, queued.ID, writesComment, func(c model.Comparison, err error) { display.update(progressOf(c, err)) })
 	display.clear()
 	switch {
 	case err != nil:
@@ -103,6 +103,8 @@ func progressOf(c model.Comparison, err error) report.Progress {
 	switch {
 	case err != nil:
 		return report.Progress{Step: "waiting for the server"}
+	case c.Profiling:
+		return report.Progress{Step: "profiling"}
 	case c.Progress != nil:
 		return *c.Progress
 	case c.Ahead > 0:

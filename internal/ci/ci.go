@@ -134,13 +134,17 @@ func (j Job) Fetch(ctx context.Context, repo git.Repo) (string, error) {
 	return base, nil
 }
 
+const summaryVariable = "GITHUB_STEP_SUMMARY"
+
+// HasSummary reports whether the CI shows a summary of the job.
+func HasSummary(env func(string) string) bool { return env(summaryVariable) != "" }
+
 // AppendSummary adds Markdown to the job's summary, where the CI has one.
 func AppendSummary(env func(string) string, markdown []byte) error {
-	path := env("GITHUB_STEP_SUMMARY")
-	if path == "" {
+	if !HasSummary(env) {
 		return nil
 	}
-	file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
+	file, err := os.OpenFile(env(summaryVariable), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
 	if err != nil {
 		return err
 	}

@@ -99,7 +99,7 @@ func (c Client) Submit(ctx context.Context, project string, p model.Proposal) (m
 	return c.SubmitOnce(ctx, project, p)
 }
 
-// SubmitOnce returns the comparison that the same change already has, or else queues one.
+// SubmitOnce returns the comparison that the same change already has, or else queues one. With p.Again it always queues one.
 func (c Client) SubmitOnce(ctx context.Context, project string, p model.Proposal) (comparison model.Comparison, err error) {
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
@@ -136,9 +136,9 @@ func (c Client) Rerun(ctx context.Context, id int64) (comparison model.Compariso
 	return comparison, err
 }
 
-// Wait polls until the comparison has finished, also across a restart of the
-// server. It calls watch with each unfinished state, or the error that it got instead.
-func (c Client) Wait(ctx context.Context, id int64, watch func(model.Comparison, error)) (model.Comparison, error) {
+// Wait polls until the comparison has finished and, if asked, has its profiles, also across
+// a restart of the server. It calls watch with each earlier state, or the error that it got instead.
+func (c Client) Wait(ctx context.Context, id int64, forProfiles bool, watch func(model.Comparison, error)) (model.Comparison, error) {
 	heard := time.Now()
 	for delay := 50 * time.Millisecond; ; delay = min(2*delay, 500*time.Millisecond) {
 		poll, cancel := context.WithTimeout(ctx, 2*time.Minute)
@@ -146,7 +146,7 @@ func (c Client) Wait(ctx context.Context, id int64, watch func(model.Comparison,
 		cancel()
 		refusal, refused := errors.AsType[*Error](err)
 		switch {
-		case err == nil && comparison.State.Finished():
+		case err == nil && comparison.State.Finished() && (!forProfiles || !comparison.Profiling):
 			return comparison, nil
 		case err == nil:
 			heard = time.Now()

@@ -59,6 +59,7 @@ type Comparison struct {
 
 	State      State            `json:"state" enum:"queued,running,done,error,canceled"`
 	Vote       verdict.Vote     `json:"vote,omitempty"`
+	Profiling  bool             `json:"profiling,omitempty" doc:"It is done and its vote is final, but the report's profiles are still being taken."`
 	Message    string           `json:"message,omitempty" doc:"Why it failed, was canceled or is being tried again."`
 	Ahead      int              `json:"ahead,omitempty" doc:"Comparisons that were queued before it and still wait."`
 	Progress   *report.Progress `json:"progress,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"time"
+	"unicode/utf8"
 )
 
 // A Role is what somebody may do in a project. Each includes those before it.
@@ -51,11 +52,11 @@ type User struct {
 	Admin bool   `json:"admin" doc:"Administers the site and every project."`
 }
 
-var userName = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM._@+-]{0,63}$`)
+var userName = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM._@+-]*$`) // a bound here would take milliseconds to compile
 
 // ValidateUserName checks a name that somebody chose.
 func ValidateUserName(name string) error {
-	if !userName.MatchString(name) {
+	if utf8.RuneCountInString(name) > 64 || !userName.MatchString(name) {
 		return Refuse(ErrInvalid, "a user name has 1 to 64 letters, digits and . _ @ + -, and starts with a letter or digit")
 	}
 	return nil

@@ -46,6 +46,11 @@ func (s ProjectSettings) ReachesOut() bool {
 	return s.Repo != nil || s.ForkHosts != nil || s.PrivateModules != nil
 }
 
+// SplitHosts reads a list of fork hosts as people type it.
+func SplitHosts(text string) *[]string {
+	return new(strings.Fields(strings.ReplaceAll(text, ",", " ")))
+}
+
 // NewProject asks for a project.
 type NewProject struct {
 	Name string `json:"name"`

@@ -40,18 +40,43 @@ func (s *Store) Claim(ctx context.Context, id, jobID int64, runner string, lease
 	return a, orLeaseLost(err)
 }
 
-// Heartbeat renews the lease and records progress.
+// Heartbeat renews the lease and records progress. The lease lasts until the profiles are in.
 func (s *Store) Heartbeat(ctx context.Context, a Attempt, lease time.Duration, progress *report.Progress) error {
-	return a.update(ctx, s.pool, `lease_until = now() + $1::interval, progress = $4`, lease, progress)
+	return orLeaseLost(change(ctx, s.pool, `
+		UPDATE comparisons SET lease_until = now() + $3::interval, progress = CASE WHEN NOT profiling THEN $4::jsonb END
+		WHERE id = $1 AND attempt = $2 AND (state = 'running' OR profiling)`, a.ComparisonID, a.Number, lease, progress))
 }
 
 // Finish stores the attempt's report. Of all attempts at a comparison, at most one succeeds.
 func (s *Store) Finish(ctx context.Context, a Attempt, r *report.Report) error {
+	return s.finish(ctx, a, r, false)
+}
+
+// FinishBeforeProfiles is [Store.Finish] for an attempt that goes on to call [Store.AttachProfiles].
+func (s *Store) FinishBeforeProfiles(ctx context.Context, a Attempt, r *report.Report) error {
+	return s.finish(ctx, a, r, true)
+}
+
+func (s *Store) finish(ctx context.Context, a Attempt, r *report.Report, profiling bool) error {
 	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-		if err := a.update(ctx, tx, `state = 'done', vote = $1, message = '', progress = NULL, finished_at = now()`, string(r.Vote)); err != nil {
+		err := a.update(ctx, tx, `state = 'done', vote = $1, profiling = $4, message = '', progress = NULL, finished_at = now()`, string(r.Vote), profiling)
+		if err == nil {
+			err = insertReport(ctx, tx, a, r)
+		}
+		if err != nil || profiling {
 			return err
 		}
-		return insertReport(ctx, tx, a, r)
+		return insertProfiles(ctx, tx, a.ComparisonID, r)
+	})
+}
+
+// AttachProfiles adds r's profiles and notes to the report that the attempt has stored. It succeeds at most once.
+func (s *Store) AttachProfiles(ctx context.Context, a Attempt, r *report.Report) error {
+	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		if err := change(ctx, tx, `UPDATE comparisons SET profiling = false WHERE id = $1 AND attempt = $2 AND profiling`, a.ComparisonID, a.Number); err != nil {
+			return orLeaseLost(err)
+		}
+		return insertProfiles(ctx, tx, a.ComparisonID, r)
 	})
 }
 

@@ -14,7 +14,7 @@ const changeColumns = `title, issue, series, base_ref, base_commit, head_ref, he
 
 const selectComparisons = `
 	SELECT c.id, project_id, p.name AS project, submitter_id, u.name AS submitter, ` + changeColumns + `,
-		state, vote, message, progress, attempt, runner, c.created_at, started_at, finished_at,
+		state, vote, profiling, message, progress, attempt, runner, c.created_at, started_at, finished_at,
 		CASE state WHEN 'queued' THEN
 			(SELECT count(*) FROM comparisons w WHERE w.finished_at IS NULL AND w.state = 'queued' AND w.background = '' AND w.id < c.id)
 		ELSE 0 END AS ahead

@@ -12,8 +12,6 @@ import (
 	"github.com/patchbench/patchbench/internal/report"
 )
 
-const priorityBackground = 4
-
 // IdleProjects names the projects that have nothing unfinished, have been left
 // alone by people for a while, and have a runner with nothing to do.
 func (s *Store) IdleProjects(ctx context.Context, quiet time.Duration) ([]string, error) {
@@ -34,7 +32,8 @@ func (s *Store) Stepped(ctx context.Context, projectID int64, commits []string) 
 		SELECT head_commit FROM comparisons WHERE project_id = $1 AND background = 'step' AND head_commit = ANY($2))`, projectID, commits)
 }
 
-// EnqueueBackground queues a comparison behind all submissions, unless its head has had one of this kind.
+// EnqueueBackground queues a comparison behind all submissions, unless its head
+// has had one of this kind. It has no content, since its commits are the repository's own.
 func (s *Store) EnqueueBackground(ctx context.Context, kind model.Background, sub Submission) error {
 	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 		id, err := value[int64](ctx, tx, `
@@ -46,7 +45,7 @@ func (s *Store) EnqueueBackground(ctx context.Context, kind model.Background, su
 		} else if err != nil {
 			return err
 		}
-		if err := change(ctx, tx, `INSERT INTO changes (comparison_id, content) VALUES ($1, $2)`, id, sub.Content); err != nil {
+		if err := change(ctx, tx, `INSERT INTO changes (comparison_id, content) VALUES ($1, '')`, id); err != nil {
 			return err
 		}
 		return s.insertJob(ctx, tx, id, sub.Project.RunnerLabel, priorityBackground)

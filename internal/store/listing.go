@@ -26,18 +26,27 @@ type ComparisonFilter struct {
 
 // Comparisons lists comparisons without their reports, newest first.
 func (s *Store) Comparisons(ctx context.Context, f ComparisonFilter) ([]model.Comparison, error) {
+	const picked = `FROM comparisons WHERE project_id = wanted AND background = $2
+		AND ($3 = '' OR issue = $3) AND ($4 = '' OR series = $4) AND ($5 = '' OR vote = $5)
+		AND (NOT $6 OR state = 'done') AND ($7::bigint = 0 OR id < $7)`
+	// Postgres cannot tell a common word from a rare one by its start. A common one fills the
+	// page from the newest few hundred, and then the second branch, by the index of words, never runs.
+	const search = `
+		(SELECT id FROM (SELECT id, words ` + picked + ` ORDER BY id DESC LIMIT 300) recent WHERE words @@ to_tsquery('simple', $8))
+		UNION ALL
+		(SELECT id FROM (SELECT id ` + picked + ` AND words @@ to_tsquery('simple', $8) OFFSET 0) matching
+			WHERE id < (SELECT id ` + picked + ` ORDER BY id DESC OFFSET 299 LIMIT 1) ORDER BY id DESC)`
+	newest, words := `SELECT id `+picked+` AND $8 = '' ORDER BY id DESC`, prefixQuery(f.Words)
+	if words != "" {
+		newest = search
+	}
 	// This mode plans for the actual arguments, so that the unused conditions fall away.
 	// Each project's newest come from an index of their own, however many the others have.
 	return records[model.Comparison](ctx, s.pool, selectComparisons+`WHERE c.id = ANY(ARRAY(
-		SELECT newest.id FROM unnest($1::bigint[]) wanted, LATERAL (
-			SELECT id FROM comparisons WHERE project_id = wanted AND background = $2
-				AND ($3 = '' OR issue = $3) AND ($4 = '' OR series = $4) AND ($5 = '' OR vote = $5)
-				AND (NOT $6 OR state = 'done') AND ($7::bigint = 0 OR id < $7)
-				AND ($8 = '' OR words @@ to_tsquery('simple', $8))
-			ORDER BY id DESC LIMIT $9) newest
+		SELECT newest.id FROM unnest($1::bigint[]) wanted, LATERAL (`+newest+` LIMIT $9) newest
 		ORDER BY newest.id DESC LIMIT $9)) ORDER BY c.id DESC`, pgx.QueryExecModeCacheDescribe,
 		projectIDs(f.Projects), string(f.Background), model.Printable(f.Issue), f.Series, model.Printable(string(f.Vote)),
-		f.Finished, f.Before, prefixQuery(f.Words), f.Limit)
+		f.Finished, f.Before, words, f.Limit)
 }
 
 // prefixQuery keeps only letters and digits, so that nothing typed is read as an operator.

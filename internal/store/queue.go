@@ -2,21 +2,28 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+
+	"github.com/patchbench/patchbench/internal/model"
 )
 
 // MaxFailures is how many attempts may fail or fall silent before a comparison is given up.
 const MaxFailures = 3
 
-// River's priorities. Lower ones are free for work that nobody waits for.
+// River's priorities, the most urgent first.
 const (
-	priorityRestarted = 1
-	prioritySubmitted = 2
+	priorityRestarted  = 1
+	prioritySubmitted  = 2
+	priorityBackground = 4
 )
 
 // CompareJob asks a runner for one comparison. Every runner can read every job, so it holds only an id.
@@ -35,14 +42,27 @@ func QueueFor(label string) string {
 	return "compare-" + label
 }
 
-// StartQueue starts a River client on the store's connections. Ending ctx cancels its jobs and stops it.
+// StartQueue starts a River client on the store's connections, waiting out an
+// outage of Postgres as a running client does. Ending ctx cancels its jobs and stops it.
 func (s *Store) StartQueue(ctx context.Context, log *slog.Logger, config *river.Config) (*river.Client[pgx.Tx], error) {
 	config.Logger = slog.New(warningsOnly{log.With("part", "queue").Handler()})
-	client, err := river.NewClient(riverpgxv5.New(s.pool), config)
-	if err != nil {
-		return nil, err
+	for {
+		client, err := river.NewClient(riverpgxv5.New(s.pool), config)
+		if err != nil {
+			return nil, err
+		}
+		if err = client.Start(ctx); err == nil || ctx.Err() != nil || isDenied(err) {
+			return client, err
+		}
+		log.Warn("starting the queue; trying again", "error", err)
+		time.Sleep(time.Second)
 	}
-	return client, client.Start(ctx)
+}
+
+// isDenied reports whether Postgres lacks a table or refuses a right, which waiting does not mend.
+func isDenied(err error) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && strings.HasPrefix(pgErr.Code, "42")
 }
 
 // warningsOnly drops the statistics that River logs every few seconds.
@@ -69,16 +89,20 @@ var failAttempt = fmt.Sprintf(`
 	message = CASE WHEN failures + 1 < %[1]d THEN 'Trying again. ' ELSE 'Given up after %[1]d attempts. ' END
 		|| 'Runner ' || runner || ' ' || $1::text`, MaxFailures)
 
+// leaseExpired ends a query for silent attempts. After an outage of Postgres itself, runners get a moment to renew.
+const leaseExpired = `lease_until < now() AND pg_postmaster_start_time() < now() - interval '3 seconds' FOR UPDATE SKIP LOCKED`
+
 // Rescue ends the attempts whose lease has run out, and gives a new job to each
 // waiting comparison that no runner is going to pick up. It returns the ids of
 // those. Servers call it every few seconds, and may do so at the same time.
 func (s *Store) Rescue(ctx context.Context) (requeued []int64, err error) {
 	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-		// After an outage of Postgres itself, runners get a moment to renew.
 		if _, err := tx.Exec(ctx, `UPDATE comparisons SET `+failAttempt+` WHERE id IN (
-			SELECT id FROM comparisons WHERE finished_at IS NULL AND state = 'running' AND lease_until < now()
-				AND pg_postmaster_start_time() < now() - interval '3 seconds'
-			FOR UPDATE SKIP LOCKED)`, "stopped answering."); err != nil {
+			SELECT id FROM comparisons WHERE finished_at IS NULL AND state = 'running' AND `+leaseExpired+`)`, "stopped answering."); err != nil {
+			return err
+		}
+		// The vote stands, so a runner that falls silent over the profiles costs only those.
+		if _, err := tx.Exec(ctx, `UPDATE comparisons SET profiling = false WHERE id IN (SELECT id FROM comparisons WHERE profiling AND `+leaseExpired+`)`); err != nil {
 			return err
 		}
 		// A job can be lost between River handing it out and the runner claiming
@@ -86,8 +110,9 @@ func (s *Store) Rescue(ctx context.Context) (requeued []int64, err error) {
 		orphans, err := records[struct {
 			ID          int64
 			RunnerLabel string
+			Background  model.Background
 		}](ctx, tx, `
-			SELECT c.id, p.runner_label FROM comparisons c JOIN projects p ON p.id = c.project_id
+			SELECT c.id, p.runner_label, c.background FROM comparisons c JOIN projects p ON p.id = c.project_id
 			WHERE c.finished_at IS NULL AND c.state = 'queued' AND NOT EXISTS (
 				SELECT FROM river_job j WHERE j.id = c.job_id AND j.queue = concat_ws('-', $1::text, nullif(p.runner_label, ''))
 					AND (j.state IN ('available', 'scheduled') OR j.state = 'running' AND j.attempted_at > now() - interval '10 seconds'))
@@ -96,7 +121,11 @@ func (s *Store) Rescue(ctx context.Context) (requeued []int64, err error) {
 			return err
 		}
 		for _, orphan := range orphans {
-			if err := s.insertJob(ctx, tx, orphan.ID, orphan.RunnerLabel, priorityRestarted); err != nil {
+			priority := priorityRestarted
+			if orphan.Background != model.Submitted {
+				priority = priorityBackground
+			}
+			if err := s.insertJob(ctx, tx, orphan.ID, orphan.RunnerLabel, priority); err != nil {
 				return err
 			}
 			requeued = append(requeued, orphan.ID)

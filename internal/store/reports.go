@@ -12,61 +12,78 @@ import (
 	"github.com/patchbench/patchbench/internal/report"
 )
 
-// insertReport keeps logs and profiles apart from the report, since they expire and it does not.
+// insertReport keeps the logs apart from the report, since they expire and it does not. It leaves out the profiles.
 func insertReport(ctx context.Context, tx pgx.Tx, a Attempt, r *report.Report) error {
-	lasting, artifacts := *r, map[string][]byte{}
-	lasting.Checks, lasting.Profiles = slices.Clone(r.Checks), slices.Clone(r.Profiles)
+	lasting := *r
+	lasting.Checks, lasting.Profiles = slices.Clone(r.Checks), nil
 	for i, check := range r.Checks {
-		artifacts[logName(i)], lasting.Checks[i].Log = []byte(check.Log), ""
-	}
-	for i, profile := range r.Profiles {
-		for side, file := range profile.Files {
-			artifacts[model.ProfileFile(i, report.Side(side))] = file
-		}
-		lasting.Profiles[i].Files = [2][]byte{}
-	}
-	for name, content := range artifacts {
-		if len(content) == 0 {
-			continue
-		}
-		if err := change(ctx, tx, `INSERT INTO artifacts (comparison_id, name, content) VALUES ($1, $2, $3)`, a.ComparisonID, name, content); err != nil {
+		if err := insertArtifact(ctx, tx, a.ComparisonID, logName(i), []byte(check.Log)); err != nil {
 			return err
 		}
+		lasting.Checks[i].Log = ""
 	}
 	if a.Background != model.Submitted {
 		if err := insertHistoryPoints(ctx, tx, a.ComparisonID, r); err != nil {
 			return err
 		}
 	}
+	overview := lasting
+	overview.Benchmarks = slices.Clone(r.Benchmarks)
+	for i := range overview.Benchmarks {
+		overview.Benchmarks[i].Samples, overview.Benchmarks[i].MethodNote = report.Samples{}, ""
+	}
 	return change(ctx, tx, `INSERT INTO reports (comparison_id, attempt, report, overview) VALUES ($1, $2, $3, $4)`,
-		a.ComparisonID, a.Number, &lasting, overviewOf(lasting))
+		a.ComparisonID, a.Number, &lasting, &overview)
 }
 
-func overviewOf(r report.Report) *report.Report {
-	r.Benchmarks, r.Profiles = slices.Clone(r.Benchmarks), slices.Clone(r.Profiles)
-	for i := range r.Benchmarks {
-		r.Benchmarks[i].Samples, r.Benchmarks[i].MethodNote = report.Samples{}, ""
+// insertProfiles keeps the pprof files apart, like logs. The notes take the place of the stored report's.
+func insertProfiles(ctx context.Context, tx pgx.Tx, id int64, r *report.Report) error {
+	lasting := append([]report.Profile{}, r.Profiles...)
+	for i, profile := range r.Profiles {
+		for side, file := range profile.Files {
+			if err := insertArtifact(ctx, tx, id, model.ProfileFile(i, report.Side(side)), file); err != nil {
+				return err
+			}
+		}
+		lasting[i].Files = [2][]byte{}
 	}
-	for i := 1; i < len(r.Profiles); i++ {
-		r.Profiles[i].Stacks = nil
+	overview := slices.Clone(lasting)
+	for i := 1; i < len(overview); i++ {
+		overview[i].Stacks = nil
 	}
-	return &r
+	return change(ctx, tx, `INSERT INTO profiles (comparison_id, profiles, overview, notes) VALUES ($1, $2, $3, $4)`,
+		id, lasting, overview, append([]string{}, r.Notes...))
+}
+
+func insertArtifact(ctx context.Context, tx pgx.Tx, id int64, name string, content []byte) error {
+	if len(content) == 0 {
+		return nil
+	}
+	return change(ctx, tx, `INSERT INTO artifacts (comparison_id, name, content) VALUES ($1, $2, $3)`, id, name, content)
 }
 
 // Report returns a comparison's report, with those of its logs that have not expired.
 func (s *Store) Report(ctx context.Context, id int64) (*report.Report, error) {
-	return s.loadReport(ctx, `SELECT report FROM reports WHERE comparison_id = $1`, id)
+	return s.loadReport(ctx, `r.report, p.profiles`, id)
 }
 
 // Overview is a quicker [Store.Report] that may lack samples, notes on the method, and the stacks of all profiles but the first.
 func (s *Store) Overview(ctx context.Context, id int64) (*report.Report, error) {
-	return s.loadReport(ctx, `SELECT coalesce(overview, report) FROM reports WHERE comparison_id = $1`, id)
+	return s.loadReport(ctx, `coalesce(r.overview, r.report) AS report, p.overview AS profiles`, id)
 }
 
-func (s *Store) loadReport(ctx context.Context, query string, id int64) (*report.Report, error) {
-	r, err := value[*report.Report](ctx, s.pool, query, id)
+func (s *Store) loadReport(ctx context.Context, columns string, id int64) (*report.Report, error) {
+	stored, err := record[struct {
+		Report   *report.Report
+		Profiles []report.Profile
+		Notes    []string
+	}](ctx, s.pool, `SELECT `+columns+`, p.notes FROM reports r LEFT JOIN profiles p USING (comparison_id) WHERE comparison_id = $1`, id)
 	if err != nil {
 		return nil, orMissing(err, "comparison %d has no report", id)
+	}
+	r := stored.Report
+	if stored.Profiles != nil {
+		r.Profiles, r.Notes = stored.Profiles, stored.Notes
 	}
 	names := make([]string, len(r.Checks))
 	for i := range names {

@@ -16,9 +16,9 @@ import (
 const runnerRights = `
 	GRANT SELECT (id, private_modules) ON projects TO %[1]s;
 	GRANT SELECT ON comparisons, changes, servers TO %[1]s;
-	GRANT UPDATE (state, vote, message, progress, job_id, attempt, failures, runner, job_token, lease_until, started_at, finished_at)
+	GRANT UPDATE (state, vote, message, progress, job_id, attempt, failures, runner, job_token, lease_until, started_at, finished_at, profiling)
 		ON comparisons TO %[1]s;
-	GRANT INSERT ON reports, artifacts, history_points TO %[1]s;
+	GRANT INSERT ON reports, profiles, artifacts, history_points TO %[1]s;
 	GRANT SELECT, INSERT, UPDATE, DELETE ON runners TO %[1]s;
 	GRANT SELECT, UPDATE ON river_job TO %[1]s;
 	GRANT SELECT, INSERT, UPDATE ON river_queue TO %[1]s`
@@ -69,7 +69,11 @@ func (s *Store) urlFor(user, password string) string {
 	return (&url.URL{Scheme: "postgres", User: url.UserPassword(user, password), Host: address, Path: config.Database}).String()
 }
 
+// renewRunnerRights also makes up for a restore, which drops every GRANT and REVOKE.
 func (s *Store) renewRunnerRights(ctx context.Context) error {
+	if _, err := s.pool.Exec(ctx, `REVOKE EXECUTE ON FUNCTION enqueue_delivery() FROM PUBLIC`); err != nil {
+		return err
+	}
 	roles, err := records[struct{ Name string }](ctx, s.pool, `SELECT name FROM runner_roles JOIN pg_roles ON rolname = name`)
 	if err != nil {
 		return err

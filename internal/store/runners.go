@@ -32,7 +32,7 @@ func (s *Store) Runners(ctx context.Context, visible []model.Project) ([]model.R
 		SELECT name, labels, hardware, go, problem, seen_at, seen_at > now() - $2::interval AS online,
 			job.id IS NOT NULL AS busy, CASE WHEN job.project_id = ANY($1) THEN job.id ELSE 0 END AS comparison
 		FROM runners LEFT JOIN LATERAL (
-			SELECT id, project_id FROM comparisons WHERE finished_at IS NULL AND state = 'running' AND runner = name
+			SELECT id, project_id FROM comparisons WHERE (finished_at IS NULL AND state = 'running' OR profiling) AND runner = name
 			ORDER BY started_at DESC LIMIT 1) job ON true
 		ORDER BY name`, projectIDs(visible), 3*AnnounceEvery)
 }

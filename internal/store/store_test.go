@@ -198,3 +198,51 @@ func TestServersMigrateAtOnce(t *testing.T) {
 		t.Errorf("migrating a newer database: %v", err)
 	}
 }
+
+func TestProfilesAreAttachedOnceOrGivenUp(t *testing.T) {
+	for name, lease := range map[string]time.Duration{"attached": time.Hour, "silent": -time.Second} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			attempt := f.claim(time.Hour)
+			testbed.Check(t, f.runner.FinishBeforeProfiles(t.Context(), attempt, &report.Report{Vote: verdict.Fail, Notes: []string{"first"}}))
+			testbed.Check(t, f.runner.Heartbeat(t.Context(), attempt, lease, &report.Progress{Step: "profiling"}))
+			if c := f.comparison(); c.State != model.Done || !c.Profiling || c.Progress != nil {
+				t.Errorf("after the vote it is %+v", c)
+			}
+			testbed.Eventually(t, "the rescue", func() bool { return !f.rescue() && f.comparison().Profiling == (lease > 0) })
+
+			attached, other := 0, attempt
+			other.Number++
+			for _, a := range []store.Attempt{other, attempt, attempt} {
+				err := f.runner.AttachProfiles(t.Context(), a, &report.Report{Profiles: []report.Profile{{Name: "Sum"}}, Notes: []string{"first", "second"}})
+				if err == nil && a == attempt {
+					attached++
+				} else if !errors.Is(err, store.ErrLeaseLost) {
+					t.Errorf("attempt %d gets %v", a.Number, err)
+				}
+			}
+			r, err := f.server.Report(t.Context(), id)
+			testbed.Check(t, err)
+			if c := f.comparison(); (attached == 1) != (lease > 0) || len(r.Profiles) != attached || len(r.Notes) != 1+attached || c.Profiling || c.Vote != verdict.Fail {
+				t.Errorf("after %d attachments it is %+v, with %+v", attached, c, r)
+			}
+		})
+	}
+}
+
+func TestSearchFindsTheNewestMatchesHoweverOld(t *testing.T) {
+	f := newFixture(t)
+	f.exec(`INSERT INTO comparisons (project_id, submitter_id, title, issue, series, base_ref, base_commit, head_ref, head_commit, fork, patch_name, trusted)
+		SELECT project_id, submitter_id, 'all ' || CASE WHEN n % 7 = 0 THEN 'some' WHEN n < 5 THEN 'old' ELSE '' END, '', '', '', '', '', '', '', 'a', false
+		FROM comparisons, generate_series(2, 1000) n ORDER BY n`)
+	for _, word := range []string{"all", "some", "old", "none"} {
+		for _, before := range []int64{1001, 1000, 999, 301, 10} {
+			found, err := f.server.Comparisons(t.Context(), store.ComparisonFilter{Projects: []model.Project{f.project}, Words: word, Before: before, Limit: 50})
+			testbed.Check(t, err)
+			want := testbed.Query[[]int64](t, f.url, `SELECT ARRAY(SELECT id FROM comparisons WHERE title ~ $1 AND id < $2 ORDER BY id DESC LIMIT 50)`, word, before)
+			if !slices.EqualFunc(found, want, func(c model.Comparison, id int64) bool { return c.ID == id }) {
+				t.Errorf("%q below %d finds %d comparisons, want %v", word, before, len(found), want)
+			}
+		}
+	}
+}

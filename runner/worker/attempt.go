@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
 
 	"github.com/riverqueue/river"
 
+	"github.com/patchbench/patchbench/internal/model"
 	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/store"
@@ -33,6 +35,8 @@ type attempt struct {
 	worker   *worker
 	log      *slog.Logger
 	progress atomic.Pointer[report.Progress]
+	// voted is the report once it has been stored ahead of its profiles.
+	voted *report.Report
 }
 
 // Work runs one job. Whatever it leaves undone, a server's rescue picks up.
@@ -56,11 +60,18 @@ func (w *worker) Work(ctx context.Context, job *river.Job[store.CompareJob]) err
 	running, cancel := context.WithTimeoutCause(leased, w.TimeLimit, rejection{fmt.Errorf("the comparison passed the runner's time limit of %s", w.TimeLimit)})
 	defer cancel()
 	r, err := a.compare(running)
-	if err == nil {
-		err = a.finish(leased, r)
+	if err != nil {
+		err = cmp.Or(context.Cause(running), err)
+	}
+	switch {
+	case a.voted != nil:
+		a.attachProfiles(ctx, r, err)
+		return nil
+	case err == nil:
+		err = a.finish(leased, r, w.Store.Finish)
 	}
 	if err != nil {
-		a.giveUp(ctx, cmp.Or(context.Cause(running), err))
+		a.giveUp(ctx, cmp.Or(context.Cause(leased), err))
 	}
 	return nil
 }
@@ -88,6 +99,13 @@ func (a *attempt) compare(ctx context.Context) (*report.Report, error) {
 	request := runner.Request{
 		Repo: filepath.Join(dir, "git"), CacheDir: filepath.Join(dir, "cache"),
 		Base: a.BaseCommit, Head: a.HeadCommit, Sandbox: true, Profile: true, Progress: a.setProgress,
+		Voted: func(r report.Report) error {
+			err := a.finish(ctx, &r, a.worker.Store.FinishBeforeProfiles)
+			if err == nil {
+				a.voted = &r
+			}
+			return err
+		},
 	}
 	if err := sandbox.Probe(ctx); err != nil {
 		if !a.Trusted {
@@ -114,30 +132,47 @@ func (a *attempt) compare(ctx context.Context) (*report.Report, error) {
 		}
 		request.ModuleProxy, request.PrivateModules = jobURL+"/modules", a.PrivateModules
 	}
-	r, err := runner.Compare(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	// The engine knows only the pinned commits.
-	r.Base.Name, r.Candidate.Name = a.BaseRef, cmp.Or(a.PatchName, a.HeadRef)
-	return r, nil
+	return runner.Compare(ctx, request)
 }
 
 func (a *attempt) setProgress(p report.Progress) { a.progress.Store(&p) }
 
-// finish waits out an outage of the database for as long as the lease lasts, since a report is costly to make again.
-func (a *attempt) finish(ctx context.Context, r *report.Report) error {
+// A reportWriter is one of the store's methods that take an attempt's report.
+type reportWriter func(context.Context, store.Attempt, *report.Report) error
+
+func (a *attempt) finish(ctx context.Context, r *report.Report, write reportWriter) error {
+	// The engine knows only the pinned commits.
+	r.Base.Name, r.Candidate.Name = a.BaseRef, cmp.Or(a.PatchName, a.HeadRef)
+	if err := a.persist(ctx, r, write); err != nil {
+		return fmt.Errorf("storing the report: %w", err)
+	}
+	a.log.Info("comparison done", "vote", r.Vote)
+	return nil
+}
+
+// attachProfiles completes the stored report with r's profiles, or else with the cause of there being none.
+func (a *attempt) attachProfiles(ctx context.Context, r *report.Report, failure error) {
+	if failure != nil {
+		cause := model.Line(a.withoutToken(failure.Error()), model.MaxFieldLength)
+		if ctx.Err() != nil {
+			cause = "the runner was shut down"
+		}
+		r = &report.Report{Notes: slices.Concat(a.voted.Notes, []string{"There are no profiles: " + cause + "."})}
+	}
+	if err := a.persist(ctx, r, a.worker.Store.AttachProfiles); err != nil {
+		a.log.Warn("storing the profiles; the report stays without", "error", err)
+	}
+}
+
+// persist waits out an outage of the database for as long as the lease lasts, since a report is costly to make again.
+func (a *attempt) persist(ctx context.Context, r *report.Report, write reportWriter) error {
 	for deadline := time.Now().Add(a.worker.Lease); ; {
 		// Not cut short by the heartbeat, which finds the comparison finished as soon as this succeeds.
-		write, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
-		err := a.worker.Store.Finish(write, a.Attempt, r)
+		writing, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
+		err := write(writing, a.Attempt, r)
 		cancel()
-		if err == nil {
-			a.log.Info("comparison done", "vote", r.Vote)
-			return nil
-		}
-		if errors.Is(err, store.ErrLeaseLost) || time.Now().After(deadline) || !pause(ctx, heartbeatEvery) {
-			return fmt.Errorf("storing the report: %w", err)
+		if err == nil || errors.Is(err, store.ErrLeaseLost) || time.Now().After(deadline) || !pause(ctx, heartbeatEvery) {
+			return err
 		}
 	}
 }

@@ -22,6 +22,24 @@ func (m *Mirror) Mainline(ctx context.Context, limit int) (branch string, commit
 	return branch, strings.Fields(out), err
 }
 
+// PinMainline keeps a commit of the default branch and an ancestor of it. Unlike [Mirror.Pin]
+// it sets no limits and makes no pack, since the project's repository has them both.
+func (m *Mirror) PinMainline(ctx context.Context, base, head string) (change model.Change, err error) {
+	change = model.Change{BaseRef: base, HeadCommit: head}
+	if change.BaseCommit, err = m.resolve(ctx, base); err != nil {
+		return change, err
+	}
+	if change.Title, err = subjectOf(ctx, m.repo, head); err != nil {
+		return change, err
+	}
+	return change, m.Restore(ctx, change, func() ([]byte, error) { return nil, nil })
+}
+
+func subjectOf(ctx context.Context, repo git.Repo, commit string) (string, error) {
+	subject, err := repo.Run(ctx, "log", "-1", "--format=%<(300,trunc)%s", commit)
+	return model.Line(subject, model.MaxFieldLength), err
+}
+
 // TagBefore returns the nearest tag on an ancestor of the commit, or nothing if there is none.
 func (m *Mirror) TagBefore(ctx context.Context, commit string) (string, error) {
 	parent := commit + "^"

@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -98,7 +99,7 @@ func (m *Mirror) Branches(ctx context.Context) ([]string, error) {
 	return strings.Fields(out), err
 }
 
-// Known returns those of the commits that the mirror has.
+// Known returns those of the commits that are on a branch or tag. Another server's mirror may lack the rest.
 func (m *Mirror) Known(ctx context.Context, commits []string) ([]string, error) {
 	for _, commit := range commits {
 		if !commitID.MatchString(commit) {
@@ -106,16 +107,22 @@ func (m *Mirror) Known(ctx context.Context, commits []string) ([]string, error) 
 		}
 	}
 	out, err := m.repo.Pipe(ctx, []byte(strings.Join(commits, "\n")), 1<<20, "cat-file", "--batch-check=%(objectname) %(objecttype)")
+	if err != nil {
+		return nil, err
+	}
 	known := []string{}
 	for line := range strings.Lines(string(out)) {
 		if commit, ok := strings.CutSuffix(line, " commit\n"); ok {
 			known = append(known, commit)
 		}
 	}
-	return known, err
+	out, err = m.repo.Pipe(ctx, []byte(strings.Join(known, "\n")), 64<<20, "rev-list", "--stdin", "--not", "--branches", "--tags")
+	submitted := strings.Fields(string(out))
+	return slices.DeleteFunc(known, func(commit string) bool { return slices.Contains(submitted, commit) }), err
 }
 
-// Restore makes sure that the mirror holds a change's commits. It calls pack only if it lacks the head.
+// Restore makes sure that the mirror holds a change's commits. It calls pack only if it
+// lacks the head. If the pack is empty, the head is asked of the project's repository.
 func (m *Mirror) Restore(ctx context.Context, change model.Change, pack func() ([]byte, error)) error {
 	if !m.repo.Has(ctx, change.BaseCommit) {
 		if err := m.Update(ctx); err != nil {
@@ -131,7 +138,12 @@ func (m *Mirror) Restore(ctx context.Context, change model.Change, pack func() (
 			if err != nil {
 				return err
 			}
-			if _, err := m.repo.Pipe(ctx, content, 1<<10, "index-pack", "--stdin"); err != nil {
+			if len(content) == 0 {
+				err = m.fetch(ctx, "+refs/heads/*:refs/heads/*")
+			} else {
+				_, err = m.repo.Pipe(ctx, content, 1<<10, "index-pack", "--stdin")
+			}
+			if err != nil {
 				return err
 			}
 		}

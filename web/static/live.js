@@ -18,11 +18,11 @@ async function update() {
   if (main.innerHTML !== shown) {
     shown = main.innerHTML;
     const controls = () => [...document.querySelectorAll("main :is(a, button, summary, select)")];
-    const folds = () => [...document.querySelectorAll("main details")];
+    const folds = () => [...document.querySelectorAll("main [data-fold]")];
     const focused = document.activeElement.outerHTML;
-    const open = folds().map((fold) => fold.open);
+    const open = new Set(folds().filter((fold) => fold.open).map((fold) => fold.dataset.fold));
     document.querySelector("main").replaceWith(main);
-    if (fresh.querySelector("meta[name=live]")) folds().forEach((fold, i) => (fold.open = open[i]));
+    for (const fold of folds()) fold.open = open.has(fold.dataset.fold);
     controls().find((control) => control.outerHTML === focused)?.focus({ preventScroll: true });
   }
   if (document.title !== fresh.title) document.querySelector("#announcer").textContent = document.title = fresh.title;
