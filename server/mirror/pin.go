@@ -92,7 +92,7 @@ func (m *Mirror) takeHead(ctx context.Context, p model.Proposal, change *model.C
 	if err := checkSize(ctx, scratch, *change); err != nil {
 		return nil, err
 	}
-	if change.Title, err = scratch.Run(ctx, "log", "-1", "--format=%<(300,trunc)%s", change.HeadCommit); err != nil {
+	if change.Title, err = subjectOf(ctx, scratch, change.HeadCommit); err != nil {
 		return nil, err
 	}
 	pack, err := scratch.Pack(ctx, change.HeadCommit, []string{change.BaseCommit}, model.MaxPackSize)
@@ -111,7 +111,8 @@ func (m *Mirror) newScratch(ctx context.Context) (git.Repo, error) {
 		}
 	}
 	dir, err := os.MkdirTemp(m.dir, "incoming-")
-	scratch := git.Bare(dir)
+	// A few bytes of delta can ask for any amount of memory.
+	scratch := git.Bare(dir).WithEnv("GIT_ALLOC_LIMIT=" + strconv.Itoa(2*maxChangedSize))
 	if err == nil {
 		err = scratch.Init(ctx)
 	}
@@ -148,7 +149,8 @@ func (m *Mirror) fetchFork(ctx context.Context, scratch git.Repo, p model.Propos
 	if _, err := scratch.Run(ctx, "check-ref-format", "refs/heads/"+p.Head); err != nil {
 		return "", model.Refuse(model.ErrInvalid, "%q is not the name of a branch", p.Head)
 	}
-	anonymous := scratch.WithEnv("GIT_ALLOW_PROTOCOL=https:http", "HOME="+scratch.Dir, "XDG_CONFIG_HOME=", "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_ASKPASS=", "SSH_ASKPASS=")
+	anonymous := scratch.WithEnv("GIT_ALLOW_PROTOCOL=https:http", "HOME="+scratch.Dir, "XDG_CONFIG_HOME=", "NETRC="+os.DevNull,
+		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_PARAMETERS=", "GIT_ASKPASS=", "SSH_ASKPASS=")
 	anonymous = anonymous.WithConfig("credential.helper", "", "http.followRedirects", "false",
 		"fetch.fsckObjects", "true", "fetch.unpackLimit", "1", "maintenance.auto", "false", "http.lowSpeedLimit", "1", "http.lowSpeedTime", "30")
 
@@ -156,12 +158,14 @@ func (m *Mirror) fetchFork(ctx context.Context, scratch git.Repo, p model.Propos
 	defer stop(nil)
 	go stopWhenOversized(fetching, stop, scratch.Dir)
 	fetch := anonymous.Command(fetching, "fetch", "--quiet", "--no-tags", "--", p.Fork, "+"+p.Head+":refs/incoming")
+	git.EndWithHelpers(fetch)
 	fetch.WaitDelay = time.Second
 	if out, err := fetch.CombinedOutput(); err != nil {
 		if cause := context.Cause(fetching); errors.Is(cause, model.ErrTooLarge) {
 			return "", cause
 		}
-		return "", model.Refuse(model.ErrInvalid, "cannot fetch %s from the fork (for a private fork, use `patchbench submit` in its checkout): %.500s", p.Head, strings.TrimSpace(string(out)))
+		return "", model.Refuse(model.ErrInvalid, "cannot fetch %s from the fork (for a private fork, use `patchbench submit` in its checkout, "+
+			"or name its request's ref, such as refs/pull/7/head): %.500s", p.Head, strings.TrimSpace(string(out)))
 	}
 	return scratch.Resolve(ctx, "refs/incoming")
 }
