@@ -33,7 +33,7 @@ var audiences = map[audience][]string{
 	everybody: {
 		"GET /", "GET /healthz", "GET /static/:file", "GET /signin", "POST /signin", "GET /signin/:token", "POST /signout",
 		"GET /oidc/start", "GET /oidc/callback", "GET /invitations/:token", "POST /invitations/:token",
-		"GET /api/v1/openapi.json", "GET /api/v1/projects",
+		"GET /api/v1/openapi.json", "GET /api/v1/projects", "POST /hooks/:name/:kind",
 	},
 	known: {"GET /new", "POST /new", "GET /runners", "GET /api/v1/runners"},
 	owners: {
@@ -42,22 +42,23 @@ var audiences = map[audience][]string{
 	readers: {
 		"GET /projects/:name", "GET /comparisons/:id", "GET /comparisons/:id/logs/:subsystem", "GET /comparisons/:id/files/:file",
 		"GET /comparisons/:id/rows/:row", "GET /comparisons/:id/patch", "GET /comparisons/:id/thread",
-		"GET /projects/:name/issues/*", "GET /projects/:name/history", "GET /projects/:name/badge.svg",
+		"GET /projects/:name/issues/*", "GET /projects/:name/history", "GET /projects/:name/badge.svg", "GET /projects/:name/trackers",
 		"GET /api/v1/projects/:name", "GET /api/v1/projects/:name/comparisons", "GET /api/v1/comparisons/:id",
 	},
 	contributors: {"POST /api/v1/projects/:name/comparisons", "POST /api/v1/projects/:name/known-commits"},
 	controllers: {
 		"POST /comparisons/:id/cancel", "POST /comparisons/:id/rerun", "POST /api/v1/comparisons/:id/cancel", "POST /api/v1/comparisons/:id/rerun",
 	},
-	reviewers: {"POST /comparisons/:id/reviews"},
+	reviewers: {"POST /comparisons/:id/reviews", "POST /projects/:name/trackers"},
 	managers: {
 		"GET /projects/:name/settings", "POST /projects/:name/settings", "POST /projects/:name/members", "POST /projects/:name/invitations",
 		"PATCH /api/v1/projects/:name", "GET /api/v1/projects/:name/members", "PUT /api/v1/projects/:name/members/:user",
 		"DELETE /api/v1/projects/:name/members/:user", "POST /api/v1/projects/:name/invitations",
+		"GET /api/v1/projects/:name/trackers", "DELETE /api/v1/projects/:name/trackers/:kind",
 	},
 	monitors: {"GET /metrics"},
 	operators: {
-		"GET /new-project", "POST /new-project", "POST /api/v1/projects",
+		"GET /new-project", "POST /new-project", "POST /api/v1/projects", "PUT /api/v1/projects/:name/trackers/:kind",
 		"PATCH /api/v1/users/:user", "POST /api/v1/users/:user/signin-link", "DELETE /api/v1/users/:user/tokens",
 	},
 	jobs: {"GET /jobs/:token/git/info/refs", "POST /jobs/:token/git/git-upload-pack", "GET /jobs/:token/modules/*"},

@@ -18,14 +18,6 @@ import (
 	"github.com/patchbench/patchbench/internal/testbed"
 )
 
-func init() {
-	audiences[everybody] = append(audiences[everybody], "POST /hooks/:name/:kind")
-	audiences[readers] = append(audiences[readers], "GET /projects/:name/trackers")
-	audiences[reviewers] = append(audiences[reviewers], "POST /projects/:name/trackers")
-	audiences[managers] = append(audiences[managers], "GET /api/v1/projects/:name/trackers", "DELETE /api/v1/projects/:name/trackers/:kind")
-	audiences[operators] = append(audiences[operators], "PUT /api/v1/projects/:name/trackers/:kind")
-}
-
 type object = map[string]any
 
 const (

@@ -52,7 +52,7 @@ func (s *Server) showComparison(c echo.Context, v *visit) (err error) {
 	if page.Revision, err = s.revision(v, load); err != nil {
 		return err
 	}
-	if page.Tracker, err = s.trackerPanel(ctx, v); err != nil {
+	if page.Tracker, err = s.threadsInNeed(ctx, v, &v.comparison.Series); err != nil {
 		return err
 	}
 	if page.State == model.Queued {

@@ -40,7 +40,7 @@ func readSettings(r *http.Request) model.ProjectSettings {
 		settings.Credential = credential
 	}
 	if hosts := field("fork_hosts"); hosts != nil {
-		settings.ForkHosts = new(strings.Fields(strings.ReplaceAll(*hosts, ",", " ")))
+		settings.ForkHosts = model.SplitHosts(*hosts)
 	}
 	return settings
 }
@@ -66,7 +66,7 @@ func (s *Server) afterSettings(c echo.Context, v *visit, project model.Project, 
 func (s *Server) postMember(c echo.Context, v *visit) error {
 	member := model.Member{Name: strings.TrimSpace(c.FormValue("user")), Role: model.Role(c.FormValue("role"))}
 	if err := s.setMember(v.request.Context(), v, member); err != nil {
-		return s.renderProjectForm(c, v, web.ProjectPage{Project: v.project}, err)
+		return s.renderProjectForm(c, v, web.ProjectPage{Project: v.project, Draft: member}, err)
 	}
 	return c.Redirect(http.StatusSeeOther, "/projects/"+v.project.Name+"/settings")
 }

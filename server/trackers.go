@@ -48,10 +48,6 @@ func (r apiRouter) addTrackers() {
 	}, func(ctx context.Context, v *visit, in *TrackerPath) error {
 		return r.store.DeleteTracker(ctx, v.project, in.Kind)
 	})
-
-	r.route(http.MethodPost, "/hooks/:name/:kind", noLookup, r.receiveWebhook)
-	r.route(http.MethodGet, "/projects/:name/trackers", inProject(model.Reader), r.showTrackers)
-	r.route(http.MethodPost, "/projects/:name/trackers", inProject(model.Reviewer), r.postThreadCommand)
 }
 
 var publicForges = map[model.TrackerKind]string{model.GitHub: "https://github.com", model.GitLab: "https://gitlab.com"}

@@ -62,7 +62,8 @@ func (RunnersPage) template() string { return "runners.html" }
 type ProjectPage struct {
 	Project    model.Project
 	Members    []model.Member
-	Invitation string // a link that was just made
+	Draft      model.Member // one that was refused
+	Invitation string       // a link that was just made
 	SiteAdmin  bool
 	Problem    string
 }

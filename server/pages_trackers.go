@@ -11,11 +11,7 @@ import (
 	"github.com/patchbench/patchbench/web"
 )
 
-// trackerPanel describes the tracker's side of the visit's comparison.
-func (s *Server) trackerPanel(ctx context.Context, v *visit) (web.TrackerPanel, error) {
-	return s.threadsInNeed(ctx, v, &v.comparison.Series)
-}
-
+// threadsInNeed covers the whole project, or with a series only its thread.
 func (s *Server) threadsInNeed(ctx context.Context, v *visit, series *string) (web.TrackerPanel, error) {
 	threads, err := s.store.ThreadsInNeed(ctx, v.project.ID, series)
 	return web.TrackerPanel{Threads: threads, Reviewer: v.caller.RoleIn(v.project).Includes(model.Reviewer)}, err
