@@ -75,6 +75,7 @@ services:
       PATCHBENCH_DATABASE_URL: postgres://patchbench_runner:${PATCHBENCH_RUNNER_PASSWORD:?set it in .env}@postgres/patchbench
       PATCHBENCH_LABELS: ${PATCHBENCH_LABELS:-}
       PATCHBENCH_LOG_FORMAT: json
+      GOPROXY: ${GOPROXY:-}
       TMPDIR: /scratch
     volumes:
       - /data # each replica's own caches
