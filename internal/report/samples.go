@@ -34,54 +34,55 @@ func WriteSamples(w io.Writer, r *Report, side Side) error {
 	return err
 }
 
-func sampleFile(r *Report, side Side) []byte {
-	var b bytes.Buffer
+func sampleFile(r *Report, side Side) (text []byte) {
 	for _, fact := range []Fact{{"goos", r.Machine.OS}, {"goarch", r.Machine.Arch}, {"cpu", r.Machine.CPU}} {
 		if fact.Value != "" {
-			fmt.Fprintf(&b, "%s: %s\n", fact.Key, fact.Value)
+			text = fmt.Appendf(text, "%s: %s\n", fact.Key, fact.Value)
 		}
 	}
 	pkg := ""
 	for _, rows := range byBenchmark(r.Benchmarks) {
-		first := rows[0]
-		if first.Package != pkg {
-			pkg = first.Package
-			fmt.Fprintf(&b, "pkg: %s\n", pkg)
+		if rows[0].Package != pkg {
+			pkg = rows[0].Package
+			text = fmt.Appendf(text, "pkg: %s\n", pkg)
 		}
-		name := "Benchmark" + first.Name + first.procsSuffix()
-		for i := 0; ; i++ {
-			values := sampleValues(rows, side, i)
-			if values == "" {
-				break
-			}
-			iterations := 1
-			if i < len(first.Samples.Iterations) {
-				iterations = first.Samples.Iterations[i]
-			}
-			fmt.Fprintf(&b, "%s\t%d%s\n", name, iterations, values)
-		}
+		text = appendResults(text, rows, side)
 	}
-	return b.Bytes()
+	return text
 }
 
-// sampleValues formats the i'th sample of each row, in the units that go test prints.
-func sampleValues(rows []Row, side Side, i int) string {
-	var b strings.Builder
+// appendResults adds a line for each run of the benchmark whose units are the rows.
+func appendResults(text []byte, rows []Row, side Side) []byte {
+	start, runs := "Benchmark"+rows[0].Name+rows[0].procsSuffix()+"\t", 0
 	for _, row := range rows {
-		values := row.Samples.Of(side)
-		if i >= len(values) {
-			continue
-		}
-		value, unit := values[i], row.Unit
-		switch unit {
-		case verdict.UnitTime:
-			value, unit = value*1e9, "ns/op"
-		case verdict.UnitThroughput:
-			value, unit = value/1e6, "MB/s"
-		}
-		fmt.Fprintf(&b, "\t%s %s", strconv.FormatFloat(value, 'g', 10, 64), unit)
+		runs = max(runs, len(row.Samples.Of(side)))
 	}
-	return b.String()
+	for run := range runs {
+		iterations := 1
+		if counts := rows[0].Samples.Iterations; run < len(counts) {
+			iterations = counts[run]
+		}
+		text = strconv.AppendInt(append(text, start...), int64(iterations), 10)
+		for i := range rows {
+			if values := rows[i].Samples.Of(side); run < len(values) {
+				text = appendValue(text, values[run], rows[i].Unit)
+			}
+		}
+		text = append(text, '\n')
+	}
+	return text
+}
+
+// appendValue converts to the units that go test prints.
+func appendValue(text []byte, value float64, unit string) []byte {
+	switch unit {
+	case verdict.UnitTime:
+		value, unit = value*1e9, "ns/op"
+	case verdict.UnitThroughput:
+		value, unit = value/1e6, "MB/s"
+	}
+	text = strconv.AppendFloat(append(text, '\t'), value, 'g', 10, 64)
+	return append(append(text, ' '), unit...)
 }
 
 // renderClassic runs the old benchstat on the samples. It knows nothing of
