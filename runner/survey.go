@@ -67,21 +67,27 @@ func (c *comparison) newSurvey() (*survey, error) {
 
 // identical reports whether a matchup's two versions of a package provably behave alike.
 func (s *survey) identical(ctx context.Context, m matchup, dir string) (bool, error) {
+	reach, err := s.reachOf(ctx, m)
+	return err == nil && !reach.Affects(dir) && !s.serviceMayDiffer(reach, m[0].source.Packages[dir]), err
+}
+
+func (s *survey) serviceMayDiffer(reach *build.Reach, pkg *build.Package) bool {
+	return reach.ChangesPrograms && s.services.neededBy(pkg)
+}
+
+func (s *survey) reachOf(ctx context.Context, m matchup) (*build.Reach, error) {
 	if s.reaches[m] == nil {
 		a, err := s.sourceOf(ctx, m[0])
 		if err != nil {
-			return false, err
+			return nil, err
 		}
 		b, err := s.sourceOf(ctx, m[1])
 		if err != nil {
-			return false, err
+			return nil, err
 		}
 		s.reaches[m] = build.NewReach(a, b)
 	}
-	if s.reaches[m].Affects(dir) {
-		return false, nil
-	}
-	return !s.reaches[m].ChangesPrograms || !s.services.neededBy(m[0].source.Packages[dir]), nil
+	return s.reaches[m], nil
 }
 
 // runnable returns a version's tests with their services. If it cannot, the string says why.
@@ -151,9 +157,15 @@ func (s *survey) addTrouble(top topLevel, name string, found measure.Found, side
 func (s *survey) addToSuite(ctx context.Context, m matchup, top topLevel, b measure.Benchmark) error {
 	key := suiteKey{m, top.pkg.Dir}
 	if s.suiteOf[key] == nil {
-		suite := &measure.Suite{ImportPath: top.pkg.ImportPath, Dir: top.pkg.Dir, UsesService: s.services.neededBy(top.pkg)}
+		reach, err := s.reachOf(ctx, m)
+		if err != nil {
+			return err
+		}
+		suite := &measure.Suite{
+			ImportPath: top.pkg.ImportPath, Dir: top.pkg.Dir, UsesService: s.services.neededBy(top.pkg),
+			OnlyCodeDiffers: reach.OnlyThroughCode(top.pkg.Dir) && !s.serviceMayDiffer(reach, top.pkg),
+		}
 		for side, v := range m {
-			var err error
 			if suite.Programs[side], _, err = s.runnable(ctx, v, top.pkg.Dir); err != nil {
 				return err
 			}

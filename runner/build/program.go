@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/patchbench/patchbench/runner/sandbox"
 )
@@ -22,6 +23,9 @@ type Program struct {
 	source *Source
 	dir    string // holds the binaries and what the linker reads
 	link   []string
+	// digests keeps the answers of digestOf, by benchmark. Copies of the program share it.
+	digests        *sync.Map
+	scannedGlobals uint64
 }
 
 // Binary is a test binary, with the surroundings in which it runs.
@@ -39,7 +43,7 @@ func (s *Source) linkTests(ctx context.Context, pkg *Package) (*Program, error) 
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{source: s, dir: dir}
+	p := &Program{source: s, dir: dir, digests: &sync.Map{}}
 	p.Plain = Binary{Path: p.binaryPath(0), Dir: s.Path(pkg.Dir), Box: s.RunBox()}
 	p.Plain.Box.ReadOnly = append(slices.Clip(p.Plain.Box.ReadOnly), s.programs)
 	if err := p.Plain.Box.Adopt(dir); err != nil {
@@ -63,6 +67,7 @@ func (s *Source) linkTests(ctx context.Context, pkg *Package) (*Program, error) 
 	if p.link, err = linkCommand(log); err != nil {
 		return nil, fmt.Errorf("building %s: %w", pkg.ImportPath, err)
 	}
+	p.scannedGlobals = scannedGlobals(p.Plain.Path)
 	return p, nil
 }
 
@@ -109,17 +114,24 @@ func (p *Program) binaryPath(seed uint32) string {
 func (p *Program) Link(ctx context.Context, seed uint32, core sandbox.Core) (Binary, error) {
 	binary := p.Plain
 	binary.Path = p.binaryPath(seed)
-	args := slices.Clone(p.link)
-	args[slices.Index(args, "-o")+1] = binary.Path
-	args = slices.Insert(args, len(args)-1, "-s", "-w", "-randlayout="+strconv.FormatUint(uint64(seed), 10))
-
-	box := p.linkBox()
-	box.ReadOnly = append(slices.Clip(box.ReadOnly), p.source.Dir) // cgo may name libraries in the tree
-	log, err := box.Run(ctx, sandbox.Command{Args: args, Dir: binary.Dir, Core: core, Timeout: buildTimeout})
+	log, err := p.runTool(ctx, core, p.linkArgs(binary.Path, "-randlayout="+strconv.FormatUint(uint64(seed), 10)))
 	if err != nil {
 		return Binary{}, fmt.Errorf("linking another layout: %s%w", log, err)
 	}
 	return binary, nil
+}
+
+// linkArgs is the go command's link, with another output and more flags. The main package comes last.
+func (p *Program) linkArgs(output string, flags ...string) []string {
+	args := slices.Clone(p.link)
+	args[slices.Index(args, "-o")+1] = output
+	return slices.Insert(args, len(args)-1, append(flags, "-s", "-w")...)
+}
+
+func (p *Program) runTool(ctx context.Context, core sandbox.Core, args []string) (log string, err error) {
+	box := p.linkBox()
+	box.ReadOnly = append(slices.Clip(box.ReadOnly), p.source.Dir) // cgo may name libraries in the tree
+	return box.Run(ctx, sandbox.Command{Args: args, Dir: p.Plain.Dir, Core: core, Timeout: buildTimeout})
 }
 
 // Remove deletes the binary.

@@ -1,6 +1,7 @@
 package build
 
 import (
+	"bytes"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -24,8 +25,9 @@ type Reach struct {
 
 	a, b    *Source
 	changed map[string]bool
-	// everything is set if some changed file could be anyone's data.
-	everything bool
+	// data is set if some changed file could be anyone's data, and foreignCode
+	// if one is C or assembly, which any such file may include.
+	data, foreignCode bool
 	// needles are the path elements by which code would find a changed file.
 	needles map[string]bool
 	// mentions caches, by Go file, whether it holds a needle.
@@ -38,9 +40,9 @@ func NewReach(a, b *Source) *Reach {
 	for _, name := range checkout.Changed(a.Tree, b.Tree) {
 		r.changed[name] = true
 		isSource := path.Ext(name) == ".go"
-		if checkout.InTestdata(name) || !isSource && !IsDocumentation(name) {
-			r.everything = true
-		}
+		isForeign := slices.Contains(foreignExtensions, path.Ext(name))
+		r.foreignCode = r.foreignCode || isForeign
+		r.data = r.data || checkout.InTestdata(name) || !isSource && !isForeign && !IsDocumentation(name)
 		r.needles[path.Base(name)] = true
 		if extension := path.Ext(name); extension != "" {
 			r.needles[extension] = true
@@ -49,9 +51,11 @@ func NewReach(a, b *Source) *Reach {
 			r.needles[path.Base(dir)] = true
 		}
 	}
-	r.ChangesPrograms = slices.ContainsFunc(b.Sorted(), func(pkg *Package) bool { return pkg.IsProgram && r.buildsFromChange(pkg) })
+	r.ChangesPrograms = slices.ContainsFunc(b.Sorted(), func(pkg *Package) bool { return pkg.IsProgram && (r.foreignCode || r.buildsFromChange(pkg)) })
 	return r
 }
+
+var foreignExtensions = []string{".s", ".S", ".c", ".h", ".cc", ".cpp", ".hpp"}
 
 var documentation = regexp.MustCompile(`(?i)\.(md|markdown|rst|adoc)$` +
 	`|(^|/)(readme|license|licence|copying|notice|patents|authors|contributors|codeowners|changelog|changes)(\.txt)?$` +
@@ -64,13 +68,23 @@ func IsDocumentation(name string) bool { return documentation.MatchString(name) 
 // Affects reports whether the package in a directory can behave differently in the two trees.
 func (r *Reach) Affects(dir string) bool {
 	inA, inB := r.a.Packages[dir], r.b.Packages[dir]
-	if inA == nil || inB == nil || r.everything {
-		return true
-	}
-	if r.buildsFromChange(inA) || r.buildsFromChange(inB) || r.ChangesPrograms && inA.RunsPrograms {
-		return true
-	}
-	return len(r.changed) > 0 && slices.ContainsFunc(inA.inputs, func(files []string) bool {
+	return inA == nil || inB == nil || r.foreignCode || r.buildsFromChange(inA) || r.buildsFromChange(inB) || r.readsChange(inA)
+}
+
+// OnlyThroughCode reports whether all that can differ for a benchmark of the package is the code that it calls.
+func (r *Reach) OnlyThroughCode(dir string) bool {
+	pkg := r.a.Packages[dir]
+	// A benchmark can run its own binary again, to have one of the tests play a part.
+	runsItself := pkg.RunsPrograms && slices.ContainsFunc(slices.Concat(pkg.inputs...), func(name string) bool {
+		content, _ := r.a.ReadFile(name) // the compiler has read it
+		return bytes.Contains(content, []byte("-test."))
+	})
+	return !runsItself && !r.readsChange(pkg)
+}
+
+// readsChange reports whether a package may open or run a changed file.
+func (r *Reach) readsChange(pkg *Package) bool {
+	return r.data || r.ChangesPrograms && pkg.RunsPrograms || len(r.changed) > 0 && slices.ContainsFunc(pkg.inputs, func(files []string) bool {
 		return slices.ContainsFunc(files, r.mentionsChange)
 	})
 }

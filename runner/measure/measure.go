@@ -42,6 +42,8 @@ type Suite struct {
 	UsesClock bool
 	// UsesService is whether part of the work is done by another process.
 	UsesService bool
+	// OnlyCodeDiffers is whether the sides are known to read the same files and start the same programs.
+	OnlyCodeDiffers bool
 }
 
 // Benchmark is one thing to time.
@@ -108,6 +110,13 @@ func Run(ctx context.Context, suites []*Suite, o Options) (*Result, error) {
 	if len(s.trials) > MaxBenchmarks {
 		return nil, fmt.Errorf("%d benchmarks are more than the limit of %d; choose some with --bench or in %s", len(s.trials), MaxBenchmarks, settings.FileName)
 	}
+	all := s.trials
+	if len(all) > fewBenchmarks {
+		if err := s.excuseUnreached(ctx, all); err != nil {
+			return nil, err
+		}
+		s.trials = slices.DeleteFunc(slices.Clone(all), func(t *trial) bool { return !t.open() })
+	}
 	s.noisyRows, s.deadline = len(s.trials), time.Now().Add(s.budget())
 
 	// Each lot gets its first looks before the next is prepared, so that a short budget still decides some.
@@ -124,7 +133,7 @@ func Run(ctx context.Context, suites []*Suite, o Options) (*Result, error) {
 	if err := s.sample(ctx, s.trials, verdict.MaxLayouts); err != nil {
 		return nil, err
 	}
-	return s.result(), nil
+	return s.result(all), nil
 }
 
 const lotSize = 40
@@ -195,10 +204,10 @@ func (s *session) forEach(ctx context.Context, lot []*trial, step step) error {
 	})
 }
 
-func (s *session) result() *Result {
+func (s *session) result(trials []*trial) *Result {
 	var result Result
 	var log strings.Builder
-	for _, t := range s.trials {
+	for _, t := range trials {
 		result.Rows = append(result.Rows, t.rows(s.noisyRows)...)
 		log.WriteString(t.log)
 		if len(t.pilots) > 0 && t.Outcome != verdict.Added && t.hidesWork() {

@@ -87,12 +87,13 @@ type assignment struct {
 	plan       plan
 	generation int
 	spread     float64
+	spent      time.Duration
 }
 
 func (s *session) assign(t *trial) (a assignment, open bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return assignment{t, t.plan, t.generation, t.spread}, s.wants(t) && !s.outOfTime()
+	return assignment{t, t.plan, t.generation, t.spread, t.spent}, s.wants(t) && !s.outOfTime()
 }
 
 func (s *session) runLayout(ctx context.Context, b *batch, layout int, at seat) error {
@@ -108,7 +109,11 @@ func (s *session) runLayout(ctx context.Context, b *batch, layout int, at seat) 
 	for _, method := range []report.Method{report.SharedCore, report.Alternating} {
 		for _, t := range trials {
 			if a, open := s.assign(t); open && a.plan.method == method {
-				if err := s.runRounds(ctx, a, binaries, layout, a.roundsPerLayout(linkTime, roundTime), at); err != nil {
+				err := s.runRounds(ctx, a, binaries, layout, a.roundsPerLayout(linkTime, roundTime), at)
+				if err == nil {
+					err = s.excuseIfStubborn(ctx, a)
+				}
+				if err != nil {
 					return err
 				}
 			}
@@ -163,7 +168,7 @@ func (a assignment) roundsPerLayout(linkTime, roundTime time.Duration) int {
 func (s *session) runRounds(ctx context.Context, a assignment, binaries [2]build.Binary, layout, rounds int, at seat) (err error) {
 	alternating := a.plan.method == report.Alternating
 	defer s.machine.hold(alternating)()
-	pairs := make([]pair, 0, rounds)
+	started, pairs := time.Now(), make([]pair, 0, rounds)
 	for len(pairs) < rounds && err == nil {
 		if _, open := s.assign(a.trial); !open {
 			return nil
@@ -184,6 +189,7 @@ func (s *session) runRounds(ctx context.Context, a assignment, binaries [2]build
 		return err
 	case !t.open() || t.generation != a.generation:
 	case err == nil:
+		t.spent += time.Since(started)
 		if t.record(pairs, layout, s.noisyRows) {
 			s.reportRounds()
 		}

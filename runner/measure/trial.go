@@ -40,6 +40,8 @@ type trial struct {
 
 	// layouts counts the observations that the units' rounds make up.
 	layouts int
+	// spent is the time that its rounds have taken.
+	spent time.Duration
 	// spread is the standard deviation of the rounds' log ratios at the last look.
 	spread float64
 	// generation rises when the method changes, which voids the rounds under way.

@@ -1,0 +1,151 @@
+package build
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/patchbench/patchbench/runner/sandbox"
+)
+
+// SameCode reports whether a top-level benchmark runs the same machine code on
+// the same data in both programs. It links each with that benchmark alone, so
+// that the linker drops all that it cannot reach, and compares what is left.
+func SameCode(ctx context.Context, programs [2]*Program, benchmark string) (bool, error) {
+	// The collector scans global variables, in reach or not.
+	const mattersToCollector = 64 << 10
+	if a, b := programs[0].scannedGlobals, programs[1].scannedGlobals; max(a, b)-min(a, b) > mattersToCollector {
+		return false, nil
+	}
+	// What runs at start-up is part of every benchmark, so one look can settle them all.
+	for _, root := range []string{"", benchmark} {
+		var digests [2]string
+		var group errgroup.Group
+		for i, p := range programs {
+			group.Go(func() (err error) {
+				digest, _ := p.digests.LoadOrStore(root, sync.OnceValues(func() (string, error) { return p.digestOf(ctx, root) }))
+				digests[i], err = digest.(func() (string, error))()
+				return err
+			})
+		}
+		if err := group.Wait(); err != nil || digests[0] == "" || digests[0] != digests[1] {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// digestOf is empty if there is no telling, as with a build mode that our own compile does not follow.
+func (p *Program) digestOf(ctx context.Context, benchmark string) (string, error) {
+	importcfg := p.link[slices.Index(p.link, "-importcfg")+1]
+	testMain, errMain := os.ReadFile(filepath.Join(filepath.Dir(importcfg), "_testmain.go"))
+	packages, errPackages := os.ReadFile(importcfg)
+	if errMain != nil || errPackages != nil || benchmark != "" && !bytes.Contains(testMain, []byte(`{"`+benchmark+`", `)) {
+		return "", nil
+	}
+	dir, err := os.MkdirTemp(p.dir, "alone-")
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = os.RemoveAll(dir) }() // what is left goes with the scratch directory
+	in := func(name string) string { return filepath.Join(dir, name) }
+	err = errors.Join(
+		os.WriteFile(in("main.go"), []byte(keepOnly(string(testMain), benchmark)), 0o644),
+		os.WriteFile(in("importcfg"), linkerOnlyLine.ReplaceAll(packages, nil), 0o644),
+		p.Plain.Box.Adopt(dir))
+	if err != nil {
+		return "", err
+	}
+
+	compiler := filepath.Join(filepath.Dir(p.link[0]), "compile")
+	_, err = p.runTool(ctx, sandbox.Core{}, []string{compiler, "-o", in("main.a"), "-p", "main", "-importcfg", in("importcfg"), "-pack", in("main.go")})
+	if err == nil {
+		link := p.linkArgs(in("program"), "-buildid=", "-pruneweakmap=false") // a map that it never reads still fills its heap
+		link[len(link)-1] = in("main.a")
+		_, err = p.runTool(ctx, sandbox.Core{}, link)
+	}
+	if sandbox.IsFailure(err) {
+		return "", nil
+	}
+	return digestLoaded(in("program")), err
+}
+
+var (
+	linkerOnlyLine = regexp.MustCompile(`(?m)^modinfo .*$`)
+	// tableEntry is a test, benchmark, fuzz target or example in the main package that go test writes.
+	tableEntry = regexp.MustCompile(`(?m)^\t\{"([^"]+)", _x?test\..*$`)
+)
+
+// keepOnly takes every test but one benchmark out of a test's main package.
+func keepOnly(testMain, benchmark string) string {
+	testMain = tableEntry.ReplaceAllStringFunc(testMain, func(entry string) string {
+		if tableEntry.FindStringSubmatch(entry)[1] == benchmark {
+			return entry
+		}
+		return ""
+	})
+	for _, alias := range []string{"_test", "_xtest"} {
+		if !regexp.MustCompile(`[\s(]` + alias + `\.`).MatchString(testMain) {
+			testMain = strings.Replace(testMain, "\t"+alias+` "`, "\t_ \"", 1)
+		}
+	}
+	return testMain
+}
+
+// scannedGlobals is the size of a program's global variables that hold pointers.
+func scannedGlobals(path string) (size uint64) {
+	for s := range loadedSections(path) {
+		if s.Name == ".data" || s.Name == ".bss" {
+			size += s.Size
+		}
+	}
+	return size
+}
+
+// digestLoaded covers all that a program loads but its names and line numbers.
+func digestLoaded(path string) (digest string) {
+	hash := sha256.New()
+	for s := range loadedSections(path) {
+		// The dynamic section and .go.module hold addresses that move with the table of names and lines.
+		if s.Type == elf.SHT_NOTE || s.Type == elf.SHT_DYNAMIC || s.Name == ".go.module" || strings.HasSuffix(s.Name, ".gopclntab") {
+			continue
+		}
+		_, _ = fmt.Fprintln(hash, s.Name, s.Size)
+		if s.Type != elf.SHT_NOBITS {
+			if _, err := io.Copy(hash, s.Open()); err != nil {
+				return ""
+			}
+		}
+		digest = string(hash.Sum(nil))
+	}
+	return digest
+}
+
+// loadedSections yields nothing for a file that is not ELF.
+func loadedSections(path string) iter.Seq[*elf.Section] {
+	return func(yield func(*elf.Section) bool) {
+		file, err := elf.Open(path)
+		if err != nil {
+			return
+		}
+		defer func() { _ = file.Close() }()
+		for _, s := range file.Sections {
+			if s.Flags&elf.SHF_ALLOC != 0 && !yield(s) {
+				return
+			}
+		}
+	}
+}

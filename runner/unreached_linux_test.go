@@ -1,0 +1,89 @@
+package runner_test
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/patchbench/patchbench/internal/verdict"
+	"github.com/patchbench/patchbench/runner/settings"
+)
+
+// ways is code in which each function depends on its own number by another route.
+const ways = `package m
+
+var Sink int
+
+func Direct() { Sink += %[1]d }
+
+func limit() int { return %[1]d }
+
+// Inlined keeps no trace of the call.
+func Inlined() { Sink *= limit() }
+
+const step = %[1]d
+
+func Constant() { Sink -= step }
+
+var table = []int{1, %[1]d}
+
+func Table() { Sink += table[Sink&1] }
+
+type impl struct{}
+
+func (impl) Do() { Sink ^= %[1]d }
+
+var doer interface{ Do() } = impl{}
+
+func Interface() { doer.Do() }
+
+func Apart() { Sink++ }
+`
+
+var wayNames = []string{"Direct", "Inlined", "Constant", "Table", "Interface", "Apart"}
+
+// compareWays times nothing, so a benchmark is either identical or unsure. Each has several sizes, to make a large suite.
+func compareWays(t *testing.T, sandboxed bool, more, change files) outcome {
+	var benchmarks []string
+	for _, name := range wayNames {
+		benchmarks = append(benchmarks, benchmark(name, `for _, size := range []string{"a", "b", "c"} {
+			b.Run(size, func(b *testing.B) { for b.Loop() { `+name+`() } })
+		}`))
+	}
+	base := files{"go.mod": goMod, "m.go": fmt.Sprintf(ways, 3), "m_test.go": tests("m", benchmarks...)}
+	maps.Copy(base, more)
+	request := newRequest(t, base, change)
+	request.Sandbox, request.Budget = sandboxed, settings.Duration(time.Nanosecond)
+	return run(t, request)
+}
+
+func TestOnlyWhatReachesTheChangeIsTimed(t *testing.T) {
+	want := verdicts{}
+	for _, name := range wayNames {
+		want[name+"/b"] = verdict.Unsure
+	}
+	want["Apart/b"] = verdict.Identical
+	shifted := strings.Replace(fmt.Sprintf(ways, 5), "\n", strings.Repeat("\n// A comment.", 300)+"\n", 1)
+	compareWays(t, true, nil, files{"m.go": shifted}).wantTimes(want)
+}
+
+func TestWhatEveryBenchmarkMayFeel(t *testing.T) {
+	changed := fmt.Sprintf(ways, 5)
+	var entries strings.Builder
+	for i := range 100 {
+		fmt.Fprintf(&entries, "%d: new(int),", i)
+	}
+	for name, c := range map[string]struct{ more, change files }{
+		"start-up":         {nil, files{"m.go": changed + "\nfunc init() { Sink = 1 }\n"}},
+		"a global map":     {nil, files{"m.go": strings.Replace(changed, "Sink += 5", "Sink += len(index)", 1) + "\nvar index = map[int]*int{" + entries.String() + "}\n"}},
+		"a global array":   {nil, files{"m.go": strings.Replace(changed, "Sink += 5", "slots[Sink&7] = &Sink", 1) + "\nvar slots [1 << 20]*int\n"}},
+		"a data file":      {nil, files{"m.go": changed, "words.dat": "new"}},
+		"a helper process": {files{"helper_test.go": "package m\n\nimport \"os/exec\"\n\nfunc helper(self string) { exec.Command(self, \"-test.run=Helper\") }\n"}, files{"m.go": changed}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			compareWays(t, false, c.more, c.change).wantTimes(verdicts{"Apart/b": verdict.Unsure})
+		})
+	}
+}
