@@ -51,7 +51,7 @@ func (c *comparison) bench(ctx context.Context) error {
 	slices.SortStableFunc(r.Benchmarks, func(a, b report.Row) int { return cmp.Compare(place(a), place(b)) })
 	r.AddBench(report.BenchOutcome{
 		Seconds: time.Since(started).Seconds(), Log: s.log.String() + result.Log,
-		WhyNothing: c.whyNothing(), Warnings: s.warnings(result.Unaccounted),
+		WhyNothing: c.whyNothing(), Warnings: s.warnings(result),
 	})
 	return nil
 }
@@ -81,7 +81,7 @@ func (c *comparison) whyNothing() string {
 }
 
 // warnings name the benchmarks that the vote does not fully cover.
-func (s *survey) warnings(unaccounted []string) []string {
+func (s *survey) warnings(result *measure.Result) []string {
 	var brokenOnBase []string
 	for _, row := range s.report.Benchmarks {
 		if row.Verdict == verdict.Skipped && measure.BlamesBase(row.Reason) {
@@ -96,7 +96,8 @@ func (s *survey) warnings(unaccounted []string) []string {
 		{"The patch removes ", s.removed},
 		{"The patch skips ", s.skipped},
 		{"The patch edits the code of ", s.edited},
-		{"The candidate takes much longer than it reports in ", unaccounted},
+		{"The candidate takes much longer than it reports in ", result.Unaccounted},
+		{"Left out: ", result.LeftOut},
 		{"Not compared, because of the base: ", brokenOnBase},
 	} {
 		if len(gap.names) > 0 {

@@ -1,6 +1,8 @@
 package runner_test
 
 import (
+	"fmt"
+	"os"
 	"testing"
 
 	"github.com/patchbench/patchbench/internal/patch"
@@ -76,5 +78,16 @@ func TestChecksCountOnlyWhatIsNew(t *testing.T) {
 	base[".patchbench.yaml"] = "checks: {vet: fail, unit: off}\n"
 	if o := compare(t, base, sloppy).wantVote(verdict.Fail, "go vet: 1 new"); len(o.Checks) != 5 {
 		t.Errorf("got %d checks, want all but unit", len(o.Checks))
+	}
+}
+
+func TestOnlyTheFailingTestIsTriedAgain(t *testing.T) {
+	tally := t.TempDir()
+	unit := tests("u", fmt.Sprintf(`func TestSlow(t *testing.T) { os.MkdirTemp(%q, "") }
+		func TestAnswer(t *testing.T) { if Answer != 42 { t.Fail() } }`, tally))
+	compare(t, simple(files{"u/u.go": "package u\n\nconst Answer = 42\n", "u/u_test.go": unit}), files{"u/u.go": "package u\n\nconst Answer = 41\n"}).
+		wantVote(verdict.Fail, "The patch fails TestAnswer")
+	if runs, err := os.ReadDir(tally); len(runs) != 1 {
+		t.Errorf("the test that passes ran %d times (%v)", len(runs), err)
 	}
 }

@@ -79,9 +79,10 @@ func TestNoisyOutputAndOddNames(t *testing.T) {
 				fmt.Println("pkg: elsewhere")
 				fmt.Print(strings.Repeat("x", 70_000), "\nno newline")
 				for range b.N { Work() }
+				b.ReportMetric(0/float64(b.N-b.N), "ratio")
 			})
 		}`))}), files{"m.go": library("m", 300)})
-	run(t, request).wantVote(verdict.Pass, "3 of 3").
+	run(t, request).wantVote(verdict.Pass, "3 of 3").wantCheck(report.Bench, verdict.Warn, "(NaN ratio)").
 		wantTimes(verdicts{"/n=1,mode=x": verdict.Better, "/Parser<T>_a||b_(é)": verdict.Better, "/size-2": verdict.Better})
 }
 

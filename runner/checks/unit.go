@@ -97,12 +97,23 @@ func confirm(ctx context.Context, suite TestSuite, failed []string) ([]string, e
 	if broken || err != nil {
 		return nil, err
 	}
+	// A slow suite need not run again for failures that show by themselves.
+	var only []string
+	if !slices.Contains(failed, wholePackage) {
+		alone, err := runTests(ctx, suite.Candidate, selecting(failed...))
+		if err != nil {
+			return nil, err
+		}
+		if slices.Equal(slices.Sorted(slices.Values(alone.failed)), slices.Sorted(slices.Values(failed))) {
+			only = []string{selecting(failed...)}
+		}
+	}
 	failed = slices.Clone(failed)
 	// alwaysFails holds while every run of the candidate has failed somewhere, and no run of the base has.
 	alwaysFails, baseFails := true, false
 	started := time.Now()
 	for try := 0; (len(failed) > 0 || alwaysFails) && try < maxTries && (try < minTries || time.Since(started) < retryTime); try++ {
-		onBase, err := runTests(ctx, base)
+		onBase, err := runTests(ctx, base, only...)
 		if err != nil {
 			return nil, err
 		}
@@ -110,7 +121,7 @@ func confirm(ctx context.Context, suite TestSuite, failed []string) ([]string, e
 		if failed = slices.DeleteFunc(failed, onBase.fails); len(failed) == 0 && baseFails {
 			return nil, nil
 		}
-		again, err := runTests(ctx, suite.Candidate)
+		again, err := runTests(ctx, suite.Candidate, only...)
 		if err != nil {
 			return nil, err
 		}
@@ -126,8 +137,7 @@ func confirm(ctx context.Context, suite TestSuite, failed []string) ([]string, e
 	// A panic on the base may have kept it from reaching these.
 	var confirmed []string
 	for _, test := range failed {
-		topLevel, _, _ := strings.Cut(test, "/")
-		alone, err := runTests(ctx, base, "-test.run=^"+regexp.QuoteMeta(topLevel)+"$")
+		alone, err := runTests(ctx, base, selecting(test))
 		if err != nil {
 			return nil, err
 		}
@@ -136,6 +146,16 @@ func confirm(ctx context.Context, suite TestSuite, failed []string) ([]string, e
 		}
 	}
 	return confirmed, nil
+}
+
+// selecting returns the flag that runs these tests, each with all its subtests.
+func selecting(tests ...string) string {
+	var names []string
+	for _, test := range tests {
+		topLevel, _, _ := strings.Cut(test, "/")
+		names = append(names, regexp.QuoteMeta(topLevel))
+	}
+	return "-test.run=^(" + strings.Join(slices.Compact(names), "|") + ")$"
 }
 
 type suiteResult struct {

@@ -77,6 +77,8 @@ type Result struct {
 	CPU string
 	// Unaccounted names the benchmarks in which only the candidate used far more time than it reported.
 	Unaccounted []string
+	// LeftOut names the values that were not finite.
+	LeftOut []string
 }
 
 // session is one call of Run.
@@ -210,6 +212,9 @@ func (s *session) result(trials []*trial) *Result {
 	for _, t := range trials {
 		result.Rows = append(result.Rows, t.rows(s.noisyRows)...)
 		log.WriteString(t.log)
+		for _, p := range t.pilots {
+			result.LeftOut = append(append(result.LeftOut, p[base].output.LeftOut...), p[candidate].output.LeftOut...)
+		}
 		if len(t.pilots) > 0 && t.Outcome != verdict.Added && t.hidesWork() {
 			result.Unaccounted = append(result.Unaccounted, ShortName(t.Name))
 		}
@@ -217,6 +222,6 @@ func (s *session) result(trials []*trial) *Result {
 	if i := slices.IndexFunc(s.trials, func(t *trial) bool { return len(t.pilots) > 0 }); i >= 0 {
 		result.CPU = s.trials[i].pilots[0][base].output.CPU
 	}
-	result.Log = log.String()
+	result.Log, result.LeftOut = log.String(), slices.Compact(slices.Sorted(slices.Values(result.LeftOut)))
 	return &result
 }
