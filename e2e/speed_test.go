@@ -14,16 +14,31 @@ import (
 )
 
 // BenchmarkSubmitOverhead takes turns at compare and submit --wait on one patch, with warm caches.
-// The patch is built, vetted and tested but has nothing to time, so that the number of rounds cannot differ.
+// Twelve benchmarks are timed, and four of them get faster, so the service also has profiles to take.
 func BenchmarkSubmitOverhead(b *testing.B) {
+	const work = "\nfunc Work%d() {\n\tfor range %d {\n\t\tSink = (Sink ^ Sink>>29) * 0xbf58476d1ce4e5b9\n\t}\n}\n"
+	code := [2]string{"package tiny\n\nvar Sink uint64\n", "package tiny\n\nvar Sink uint64\n"}
+	tests := "package tiny\n\nimport \"testing\"\n"
+	for i := range 12 {
+		steps := 200 * (i + 1)
+		code[0] += fmt.Sprintf(work, i, steps)
+		if i%3 == 0 {
+			steps -= steps / 4
+		}
+		code[1] += fmt.Sprintf(work, i, steps)
+		tests += fmt.Sprintf("\nfunc BenchmarkWork%d(b *testing.B) {\n\tfor b.Loop() {\n\t\tWork%[1]d()\n\t}\n}\n", i)
+	}
 	repo := testbed.NewRepo(b)
-	repo.Commit("Add a test", map[string]string{"tiny_test.go": "package tiny\n\nimport \"testing\"\n\nfunc TestNothing(*testing.T) {}\n"})
-	repo.Write(map[string]string{"a.patch": "--- a/tiny.go\n+++ b/tiny.go\n@@ -1 +1,3 @@\n package tiny\n+\n+var Changed = true\n"})
+	repo.Commit("Add benchmarks", testbed.Files{"tiny.go": code[0], "tiny_test.go": tests})
+	repo.Branch("faster", testbed.Files{"tiny.go": code[1]})
+	repo.Write(testbed.Files{"a.patch": repo.Git("diff", "main", "faster") + "\n", "stale.patch": testbed.StalePatch})
 	s := startAllInOne(b, b.TempDir())
 	s.run(repo.Dir, "project", "add", "tiny", "--repo", ".")
 	seconds := func(args ...string) float64 {
+		// This ends as soon as the runner has taken its profiles, and is free.
+		s.run(repo.Dir, "submit", "--project", "tiny", "--patch", "stale.patch", "--again", "--wait")
 		started := time.Now()
-		if result := s.run(repo.Dir, append(args, "--patch", "a.patch")...); result.Status != 3 {
+		if result := s.run(repo.Dir, append(args, "--patch", "a.patch")...); result.Status != 0 {
 			b.Fatalf("got %+v", result)
 		}
 		return time.Since(started).Seconds()
@@ -35,6 +50,7 @@ func BenchmarkSubmitOverhead(b *testing.B) {
 	var local, served float64
 	for b.Loop() {
 		l, s := round()
+		b.Logf("compare %.1f s, submit %.1f s", l, s)
 		local, served = local+l, served+s
 	}
 	b.ReportMetric(local/float64(b.N), "compare-s")
