@@ -155,6 +155,9 @@ func (k *ask) setPlace(place string, r row) {
 func (k *ask) rowsOn(n *Node) (host, rack row, usable bool) {
 	if len(k.places) > 0 {
 		host, rack = k.places[n.name], k.places[n.rack]
+		if !host.size.fitsIn(n.capacity) || !rack.size.fitsIn(n.capacity) {
+			return host, rack, false
+		}
 	}
 	usable = k.anywhere.count > 0 &&
 		(!k.anywhere.strict || rack.count > 0) &&

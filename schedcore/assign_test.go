@@ -184,6 +184,16 @@ func TestOnlyLargeStarvedAsksReserveAndOnFewNodes(t *testing.T) {
 	equal(t, "the second completes it", endOne(), []string{"large"})
 }
 
+func TestANodeIsNotHeldForWhatItCanNeverFit(t *testing.T) {
+	c := newCluster(t, fillNodes)
+	n := c.addNode("node", "rack", 2)
+	large := c.submit("large", "a", schedcore.Request{Size: slots(2), Count: 1}, schedcore.Request{At: "rack", Size: slots(4), Count: 1})
+	c.submit("small", "b", want(1))
+	c.Update()
+	equal(t, "assigned", owners(c.heartbeat(n).Assigned), []string{"small"})
+	equal(t, "reserved", large.Reserved(), slots(0))
+}
+
 func TestMastersTakeHalfAQueueAtMost(t *testing.T) {
 	c := newCluster(t, fillNodes)
 	n := c.addNode("node", "rack", 4)
