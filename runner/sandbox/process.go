@@ -86,10 +86,7 @@ func (p *Process) startOpen(ctx context.Context, b Box, c Command) (wait func() 
 	}, nil
 }
 
-// Done is closed when the process has ended and its output has been written.
-func (p *Process) Done() <-chan struct{} { return p.done }
-
-// Ended reports whether Done is closed.
+// Ended reports whether the process has ended and its output has been written.
 func (p *Process) Ended() bool {
 	select {
 	case <-p.done:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,10 +21,12 @@ type room struct {
 	// layout is all that the room was built from.
 	layout string
 	// temp is its /tmp.
-	temp  string
-	bwrap *exec.Cmd
-	log   Capture
-	line  *line
+	temp string
+	// fixtures are temp itself and the mount points in it, which a box with paths under /tmp has.
+	fixtures map[string]fs.FileMode
+	bwrap    *exec.Cmd
+	log      Capture
+	line     *line
 	// launcher is nil until it has answered.
 	launcher *os.Process
 	// segments lists its System V shared memory, if the kernel has any.
@@ -120,7 +123,10 @@ func (r *room) open(ctx context.Context, b Box) (err error) {
 	r.bwrap = bwrap
 	closeAll(farEnd)
 	defer context.AfterFunc(ctx, func() { _ = r.line.Close() })()
-	return r.awaitLauncher()
+	if err := r.awaitLauncher(); err != nil {
+		return err
+	}
+	return r.noteFixtures()
 }
 
 func (r *room) awaitLauncher() error {
@@ -139,17 +145,33 @@ func (r *room) awaitLauncher() error {
 	return err
 }
 
-// tidy empties the room's /tmp, and reports whether the room is then as good as new.
+// noteFixtures records what is in /tmp before any command has run.
+func (r *room) noteFixtures() error {
+	r.fixtures = map[string]fs.FileMode{}
+	return filepath.Walk(r.temp, func(path string, info fs.FileInfo, err error) error {
+		if err == nil {
+			r.fixtures[path] = info.Mode()
+		}
+		return err
+	})
+}
+
+// tidy clears the room's /tmp, and reports whether the room is then as good as new.
 func (r *room) tidy() bool {
-	info, err := os.Stat(r.temp)
-	if err != nil || info.Mode() != os.ModeDir|0o700 || len(r.segmentSizes()) > 0 {
-		return false
-	}
-	left, err := os.ReadDir(r.temp)
-	for _, entry := range left {
-		err = cmp.Or(err, RemoveAll(filepath.Join(r.temp, entry.Name())))
-	}
-	return err == nil
+	intact := 0
+	err := filepath.Walk(r.temp, func(path string, info fs.FileInfo, err error) error {
+		mode, isFixture := r.fixtures[path]
+		switch {
+		case isFixture && err == nil && info.Mode() == mode:
+			intact++
+		case !isFixture:
+			if err = RemoveAll(path); err == nil && info != nil && info.IsDir() {
+				return filepath.SkipDir
+			}
+		}
+		return err
+	})
+	return err == nil && intact == len(r.fixtures) && len(r.segmentSizes()) == 0
 }
 
 // close returns once every process in the room has ended.

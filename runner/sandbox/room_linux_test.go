@@ -42,11 +42,21 @@ func TestARoomIsReusedOnlyByItsOwnKind(t *testing.T) {
 
 func TestACommandLeavesNothingToTheNext(t *testing.T) {
 	box := reusedBox(t)
-	const look = `ls -A /tmp; stat -c %a /tmp; wc -l </proc/sysvipc/shm; set -- /proc/[0-9]*; echo $#; echo "$LEFT"`
+	shown, err := os.MkdirTemp("/tmp", "sandbox-test-")
+	if err == nil {
+		err = os.MkdirAll(shown+"/mounted/inside", 0o755)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(shown) })
+	box.ReadOnly = []string{shown + "/mounted"}
+	const look = `find /tmp | sort; stat -c %a /tmp; wc -l </proc/sysvipc/shm; set -- /proc/[0-9]*; echo $#; echo "$LEFT"`
 	clean := output(t, box, look)
 	for _, litter := range []string{
 		"mkdir -p /tmp/a/b; touch /tmp/a/b/c /dev/shm/d; chmod 0 /tmp/a",
 		"chmod 500 /tmp",
+		"touch " + shown + "/beside; mv " + shown + " /tmp/moved; true",
 		"setsid sleep 50 &",
 		`perl -e 'shmget(0, 4096, 0600)'`,
 	} {
