@@ -49,7 +49,7 @@ func writeArchive(ctx context.Context, w io.Writer, databaseURL, key string) err
 	if entry, err = archive.CreateHeader(&zip.FileHeader{Name: dumpName, Modified: time.Now()}); err != nil {
 		return err
 	}
-	if err := run(ctx, "pg_dump", databaseURL, nil, entry, "--format=custom"); err != nil {
+	if err := run(ctx, "pg_dump", databaseURL, nil, entry, "--format=custom", "--compress=1"); err != nil {
 		return err
 	}
 	return archive.Close()
