@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/patchbench/patchbench/internal/model"
+	"github.com/patchbench/patchbench/server/mirror"
 )
 
 const invitationLifetime = 7 * 24 * time.Hour
@@ -85,7 +87,7 @@ func (s *Server) applySettings(ctx context.Context, project model.Project, setti
 	}
 	_, err := s.freshMirror(ctx, project)
 	if errors.Is(err, model.ErrUnavailable) {
-		err = model.Refuse(model.ErrInvalid, "%v\nREPOSITORY is %s, as seen from the server", err, project.Repo)
+		err = model.Refuse(model.ErrInvalid, "%s", strings.ReplaceAll(err.Error(), mirror.HiddenAddress, project.Repo))
 	}
 	return project, err
 }

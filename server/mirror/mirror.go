@@ -23,6 +23,9 @@ import (
 
 const updateTimeout = 20 * time.Minute
 
+// HiddenAddress stands for the repository's address in errors.
+const HiddenAddress = "REPOSITORY"
+
 var commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
 // A Mirror is the local copy of one project's repository.
@@ -63,8 +66,8 @@ func (m *Mirror) upstream(ctx context.Context, args ...string) (string, error) {
 	out, err := m.repo.WithEnv(m.upstreamEnv()...).Run(ctx, args...)
 	if err != nil {
 		// Contributors read this, and the address is for administrators.
-		cause := strings.NewReplacer(m.project.Repo, "REPOSITORY", m.dir, "MIRROR").Replace(err.Error())
-		return "", model.Refuse(model.ErrUnavailable, "cannot fetch the repository of project %s: %s", m.project.Name, cause)
+		cause := strings.NewReplacer(m.project.Repo, HiddenAddress, m.dir, "MIRROR").Replace(err.Error())
+		return "", model.Refuse(model.ErrUnavailable, "the server cannot fetch the repository of project %s: %s", m.project.Name, cause)
 	}
 	return out, nil
 }
