@@ -82,7 +82,7 @@ func TestNoisyOutputAndOddNames(t *testing.T) {
 				b.ReportMetric(0/float64(b.N-b.N), "ratio")
 			})
 		}`))}), files{"m.go": library("m", 300)})
-	run(t, request).wantVote(verdict.Pass, "3 of 3").wantCheck(report.Bench, verdict.Warn, "(NaN ratio)").
+	run(t, request).wantVote(verdict.Pass, "3 of 3").wantCheck(report.Bench, verdict.Warn, "(NaN ratio)").wantCheck(report.Bench, verdict.Pass, "xxxxxxxx").
 		wantTimes(verdicts{"/n=1,mode=x": verdict.Better, "/Parser<T>_a||b_(é)": verdict.Better, "/size-2": verdict.Better})
 }
 

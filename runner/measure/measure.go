@@ -12,7 +12,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -67,18 +66,6 @@ type Options struct {
 	Scratch string
 	// Progress is called from one goroutine at a time.
 	Progress func(report.Progress)
-}
-
-// Result is what a run found.
-type Result struct {
-	Rows []report.Row
-	// Log has the output of the benchmarks that failed.
-	Log string
-	CPU string
-	// Unaccounted names the benchmarks in which only the candidate used far more time than it reported.
-	Unaccounted []string
-	// LeftOut names the values that were not finite.
-	LeftOut []string
 }
 
 // session is one call of Run.
@@ -204,24 +191,4 @@ func (s *session) forEach(ctx context.Context, lot []*trial, step step) error {
 		s.Progress(report.Progress{Step: step.name, Done: done, Total: len(s.trials)})
 		return err
 	})
-}
-
-func (s *session) result(trials []*trial) *Result {
-	var result Result
-	var log strings.Builder
-	for _, t := range trials {
-		result.Rows = append(result.Rows, t.rows(s.noisyRows)...)
-		log.WriteString(t.log)
-		for _, p := range t.pilots {
-			result.LeftOut = append(append(result.LeftOut, p[base].output.LeftOut...), p[candidate].output.LeftOut...)
-		}
-		if len(t.pilots) > 0 && t.Outcome != verdict.Added && t.hidesWork() {
-			result.Unaccounted = append(result.Unaccounted, ShortName(t.Name))
-		}
-	}
-	if i := slices.IndexFunc(s.trials, func(t *trial) bool { return len(t.pilots) > 0 }); i >= 0 {
-		result.CPU = s.trials[i].pilots[0][base].output.CPU
-	}
-	result.Log, result.LeftOut = log.String(), slices.Compact(slices.Sorted(slices.Values(result.LeftOut)))
-	return &result
 }

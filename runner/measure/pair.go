@@ -77,6 +77,7 @@ func runWatched(ctx context.Context, binary build.Binary, side report.Side, r re
 		}
 	}
 	if err == nil {
+		result.chatter = chatterIn(p.output.String() + rest)
 		const startUp = 5 * time.Millisecond // our clock starts before the runtime's
 		result.collector = collectorOf(collections, p.printed.Load().Sub(p.Started)-result.timed-startUp, result.timed)
 	}

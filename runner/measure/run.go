@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -33,6 +34,8 @@ type run struct {
 	shared bool
 	collector
 	peak int64
+	// chatter is the start of what a watched benchmark printed besides its result.
+	chatter string
 }
 
 // pair is one run of each side, with the same number of iterations.
@@ -142,6 +145,17 @@ func resultsOf(output *benchout.Output, name string, procs int) []benchout.Resul
 		unsuffixed, _ := benchout.SplitProcs(r.Name) // TestMain may have set GOMAXPROCS
 		return unsuffixed != name
 	})
+}
+
+// routineLine is what the testing package prints for every benchmark.
+var routineLine = regexp.MustCompile(`(?m)^((goos|goarch|pkg|cpu): .*|PASS|Benchmark.* allocs/op)\n`)
+
+func chatterIn(log string) string {
+	const most = 2000
+	if log = routineLine.ReplaceAllString(log, ""); len(log) > most {
+		return log[:most] + "...\n"
+	}
+	return log
 }
 
 func valueOf(values []benchout.Value, unit string) (float64, bool) {
