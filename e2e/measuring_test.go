@@ -19,7 +19,11 @@ const benchmarkWithBadFigures = `package tiny
 import (
 	"math"
 	"testing"
+	"time"
 )
+
+// Makes the rounds last over several heartbeats, on any machine.
+func init() { time.Sleep(200 * time.Millisecond) }
 
 func BenchmarkWork(b *testing.B) {
 	for b.Loop() {
@@ -71,9 +75,9 @@ func TestFaultsWhileBenchmarksRun(t *testing.T) {
 		t.Errorf("after its runner has stopped it is %+v, with the notes %q", c, c.Report.Notes)
 	}
 
-	for _, path := range []string{"", "/rows/0", "/files/report.json"} {
-		if page := readPage(t, c.URL+path); !strings.Contains(page, "Work") {
-			t.Errorf("%s lacks the benchmark:\n%s", path, page)
+	for _, path := range []string{"", "/files/report.json"} {
+		if page := readPage(t, c.URL+path); !strings.Contains(page, "NaN undefined/op") || !strings.Contains(page, "Inf endless/op") {
+			t.Errorf("%q does not name the figures that were left out:\n%s", path, page)
 		}
 	}
 	for _, row := range c.Report.Benchmarks {
