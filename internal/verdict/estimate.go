@@ -13,6 +13,8 @@ import (
 type estimate struct {
 	center, stderr, freedom float64
 	n                       int
+	// inDoubt keeps zero within the interval that is shown, whatever the error.
+	inDoubt bool
 }
 
 // interval leaves the given probability in each tail.

@@ -3,6 +3,8 @@ package verdict
 import (
 	"math"
 	"slices"
+
+	"github.com/aclements/go-moremath/stats"
 )
 
 // Paired judges the rounds of one row.
@@ -15,8 +17,25 @@ func (r Rule) Paired(unit string, better Direction, rounds []Round) Judgement {
 			each:     differences, base: base, candidate: candidate, step: step,
 		}, r.sequential(), better)
 	}
-	logRatios := perLayout(rounds, func(r Round) float64 { return math.Log(r.Candidate / r.Base) })
-	return r.judgeLogRatio(robustMean(logRatios, r.Threshold), r.sequential(), better)
+	logRatios := perLayout(rounds, func(r Round) float64 { return math.Log(r.Candidate/r.Base) - r.Luck })
+	e := robustMean(logRatios, r.Threshold)
+	e.inDoubt = mayBeOneHump(logRatios, e.center)
+	return r.judgeLogRatio(e, r.sequential(), better)
+}
+
+// mayBeOneHump reports whether so few layouts could lean one way by chance. A
+// benchmark with a fast and a slow alignment looks steady until both have come up.
+func mayBeOneHump(logRatios []float64, center float64) bool {
+	const enoughLayouts, signTestLevel = 20, 0.002
+	const widestHump = 0.4 // a ratio of 1.5
+	n, against, beyondLuck := len(logRatios), 0, true
+	for _, logRatio := range logRatios {
+		if logRatio*center <= 0 {
+			against++
+		}
+		beyondLuck = beyondLuck && math.Abs(logRatio) > widestHump
+	}
+	return n <= enoughLayouts && (against > 0 || !beyondLuck) && stats.BinomialDist{N: n, P: 0.5}.CDF(float64(against)) > signTestLevel
 }
 
 // Sides splits rounds into each side's values, in run order.

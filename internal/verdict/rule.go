@@ -52,6 +52,9 @@ func (r Rule) sequential() levels { return r.levels(len(looks) + 1) }
 // judgeLogRatio applies the rule to an estimate of log(candidate/base).
 func (r Rule) judgeLogRatio(e estimate, at levels, better Direction) Judgement {
 	low, high := e.interval(at.flag)
+	if e.inDoubt {
+		low, high = min(low, 0), max(high, 0)
+	}
 	j := Judgement{Change: math.Expm1(e.center), Low: math.Expm1(low), High: math.Expm1(high), P: e.p(), N: e.n}
 	sameLow, sameHigh := e.interval(at.same)
 	switch {

@@ -58,6 +58,8 @@ type Round struct {
 	Iterations int     `json:"iterations"`
 	Base       float64 `json:"base"`
 	Candidate  float64 `json:"candidate"`
+	// Luck is the part of their log ratio that [Align] puts down to the layout.
+	Luck float64 `json:"-"`
 }
 
 // Judgement is a verdict with its evidence. Change, Low and High are fractions

@@ -43,6 +43,8 @@ type Suite struct {
 	UsesService bool
 	// OnlyCodeDiffers is whether the sides are known to read the same files and start the same programs.
 	OnlyCodeDiffers bool
+
+	functions functionIndex
 }
 
 // Benchmark is one thing to time.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
-	"github.com/patchbench/patchbench/runner/build"
 )
 
 // batch is a suite's trials during the rounds.
@@ -44,11 +43,11 @@ func (s *session) sample(ctx context.Context, trials []*trial, layouts int) erro
 	for _, at := range s.machine.seats {
 		group.Go(func() error {
 			for !s.outOfTime() {
-				b, layout := s.nextLayout(ordered)
+				b, number := s.nextLayout(ordered)
 				if b == nil {
 					return errAllDecided // which ends the other workers' rounds too
 				}
-				if err := s.runLayout(groupCtx, b, layout, at); err != nil {
+				if err := s.runLayout(groupCtx, b, number, at); err != nil {
 					return err
 				}
 			}
@@ -62,7 +61,7 @@ func (s *session) sample(ctx context.Context, trials []*trial, layouts int) erro
 }
 
 // nextLayout picks, of the suites with open trials, the one that has had the fewest layouts.
-func (s *session) nextLayout(batches []*batch) (chosen *batch, layout int) {
+func (s *session) nextLayout(batches []*batch) (chosen *batch, number int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, b := range batches {
@@ -96,10 +95,11 @@ func (s *session) assign(t *trial) (a assignment, open bool) {
 	return assignment{t, t.plan, t.generation, t.spread, t.spent}, s.wants(t) && !s.outOfTime()
 }
 
-func (s *session) runLayout(ctx context.Context, b *batch, layout int, at seat) error {
-	binaries, linkTime, err := s.link(ctx, b.suite, at)
-	defer binaries[base].Remove()
-	defer binaries[candidate].Remove()
+func (s *session) runLayout(ctx context.Context, b *batch, number int, at seat) error {
+	l := layout{number: number}
+	linkTime, err := s.link(ctx, &l, b.suite, at)
+	defer l.binaries[base].Remove()
+	defer l.binaries[candidate].Remove()
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (s *session) runLayout(ctx context.Context, b *batch, layout int, at seat) 
 	for _, method := range []report.Method{report.SharedCore, report.Alternating} {
 		for _, t := range trials {
 			if a, open := s.assign(t); open && a.plan.method == method {
-				err := s.runRounds(ctx, a, binaries, layout, a.roundsPerLayout(linkTime, roundTime), at)
+				err := s.runRounds(ctx, a, l, a.roundsPerLayout(linkTime, roundTime), at)
 				if err == nil {
 					err = s.excuseIfStubborn(ctx, a)
 				}
@@ -143,15 +143,16 @@ func (s *session) pickTrials(b *batch, linkTime time.Duration) (trials []*trial,
 
 // link makes both sides' binaries from one seed. Where the patch leaves the
 // list of functions alone, they then get the same order, and more of the luck cancels.
-func (s *session) link(ctx context.Context, suite *Suite, at seat) (binaries [2]build.Binary, took time.Duration, err error) {
+func (s *session) link(ctx context.Context, l *layout, suite *Suite, at seat) (took time.Duration, err error) {
 	defer s.machine.hold(false)()
 	started, seed := time.Now(), 1+rand.Uint32N(math.MaxUint32)
 	for _, side := range sides {
-		if binaries[side], err = suite.Programs[side].Link(ctx, seed, at.core); err != nil {
-			break
+		if l.binaries[side], err = suite.Programs[side].Link(ctx, seed, at.core); err != nil {
+			return 0, err
 		}
 	}
-	return binaries, time.Since(started), err
+	l.placement = suite.functions.placementOf(l.binaries)
+	return time.Since(started), nil
 }
 
 // roundsPerLayout is the classic allocation for two-stage sampling: repeat
@@ -165,7 +166,7 @@ func (a assignment) roundsPerLayout(linkTime, roundTime time.Duration) int {
 	return int(min(max(math.Round(noise*math.Sqrt(float64(linkTime)/float64(roundTime))), 1), most))
 }
 
-func (s *session) runRounds(ctx context.Context, a assignment, binaries [2]build.Binary, layout, rounds int, at seat) (err error) {
+func (s *session) runRounds(ctx context.Context, a assignment, l layout, rounds int, at seat) (err error) {
 	alternating := a.plan.method == report.Alternating
 	defer s.machine.hold(alternating)()
 	started, pairs := time.Now(), make([]pair, 0, rounds)
@@ -175,9 +176,9 @@ func (s *session) runRounds(ctx context.Context, a assignment, binaries [2]build
 		}
 		var p pair
 		if alternating {
-			p, err = a.alternate(ctx, binaries, a.plan.roundIterations())
+			p, err = a.alternate(ctx, l.binaries, a.plan.roundIterations())
 		} else {
-			p, err = a.share(ctx, binaries, at, a.plan.roundIterations(), a.plan.length)
+			p, err = a.share(ctx, l.binaries, at, a.plan.roundIterations(), a.plan.length)
 		}
 		pairs = append(pairs, p)
 	}
@@ -190,7 +191,7 @@ func (s *session) runRounds(ctx context.Context, a assignment, binaries [2]build
 	case !t.open() || t.generation != a.generation:
 	case err == nil:
 		t.spent += time.Since(started)
-		if t.record(pairs, layout, s.noisyRows) {
+		if t.record(pairs, l, s.noisyRows) {
 			s.reportRounds()
 		}
 	case alternating:
@@ -202,16 +203,18 @@ func (s *session) runRounds(ctx context.Context, a assignment, binaries [2]build
 }
 
 // record adds one layout's rounds, and reports whether that brought a look.
-func (t *trial) record(pairs []pair, layout, noisyRows int) (looked bool) {
+func (t *trial) record(pairs []pair, l layout, noisyRows int) (looked bool) {
 	for i := range t.units {
-		t.units[i].rounds = append(t.units[i].rounds, t.units[i].roundsOf(pairs, layout)...)
+		t.units[i].rounds = append(t.units[i].rounds, t.units[i].roundsOf(pairs, l.number)...)
 	}
-	if t.layouts++; !verdict.IsLook(t.layouts) {
+	t.rounds, t.layouts, t.placements = t.rounds+len(pairs), t.layouts+1, append(t.placements, l.placement)
+	if !verdict.IsLook(t.layouts) {
 		return false
 	}
+	t.align()
 	logRatios := make([]float64, len(t.units[0].rounds))
 	for i, r := range t.units[0].rounds {
-		logRatios[i] = math.Log(r.Candidate / r.Base)
+		logRatios[i] = math.Log(r.Candidate/r.Base) - r.Luck
 	}
 	if spread := stats.StdDev(logRatios); !math.IsNaN(spread) {
 		t.spread = spread
@@ -227,7 +230,7 @@ func (t *trial) record(pairs []pair, layout, noisyRows int) (looked bool) {
 // startOver drops the rounds of a trial that turned out not to bear sharing.
 func (t *trial) startOver() {
 	t.alternateBecause(failsWhenShared)
-	t.layouts, t.generation = 0, t.generation+1
+	t.rounds, t.layouts, t.placements, t.generation = 0, 0, nil, t.generation+1
 	for i := range t.units {
 		t.units[i].rounds = nil
 	}

@@ -16,6 +16,9 @@ func (t *trial) rows(noisyRows int) []report.Row {
 		blank.Verdict, blank.Reason = cmp.Or(t.ending, verdict.Skipped), cmp.Or(t.why, "it reports no finite value")
 		return []report.Row{blank}
 	}
+	if !t.decided && !verdict.IsLook(t.layouts) {
+		t.align() // for the rounds since the last look
+	}
 	if t.method == report.SharedCore && t.Outcome != verdict.Added {
 		blank.Procs = 1
 	}
@@ -73,6 +76,9 @@ func (t *trial) fillPaired(row *report.Row, u unit, noisyRows int) {
 	}
 	if t.decided {
 		noisyRows = t.rowsAtLook
+	}
+	if len(t.alignedFor) > 0 && u.power != 0 {
+		row.MethodNote = joinNotes(row.MethodNote, "averaged over both alignments of "+report.List(t.alignedFor))
 	}
 	j := u.judge(noisyRows)
 	row.SetJudgement(j)

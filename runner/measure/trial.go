@@ -38,8 +38,11 @@ type trial struct {
 	mayWait bool
 	units   []unit
 
-	// layouts counts the observations that the units' rounds make up.
-	layouts int
+	// rounds counts the pairs, and layouts the observations that they make up.
+	rounds, layouts int
+	// placements has one for each layout, and alignedFor names the functions whose placement matters.
+	placements []verdict.Placement
+	alignedFor []string
 	// spent is the time that its rounds have taken.
 	spent time.Duration
 	// spread is the standard deviation of the rounds' log ratios at the last look.

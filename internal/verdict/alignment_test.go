@@ -1,0 +1,68 @@
+package verdict
+
+import (
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"testing"
+)
+
+const simulatedFunctions = 1024
+
+// tossPlacement places most functions alike on both sides, as one seed does.
+func tossPlacement(r *rand.Rand) Placement {
+	var words [2][simulatedFunctions / 8]byte
+	for i := range words[0] {
+		words[0][i] = byte(r.Uint32())
+		words[1][i] = words[0][i] ^ byte(r.Uint32()&r.Uint32())
+	}
+	return Placement{new(big.Int).SetBytes(words[0][:]), new(big.Int).SetBytes(words[1][:])}
+}
+
+// sampleAligned follows the stopping rule on a row whose log ratio, less its mean, is luck of the placement.
+func sampleAligned(r *rand.Rand, change float64, luck func(Placement) float64) (j Judgement) {
+	var rounds []Round
+	var placements []Placement
+	for len(rounds) < MaxLayouts && (j.Verdict == "" || j.Verdict == Unsure) {
+		placements = append(placements, tossPlacement(r))
+		ratio := (1 + change) * math.Exp(luck(placements[len(rounds)])+0.015*r.NormFloat64())
+		if rounds = append(rounds, Round{Layout: len(rounds), Base: 1, Candidate: ratio}); IsLook(len(rounds)) {
+			Align(rounds, placements, simulatedFunctions)
+			j = Rule{DefaultThreshold, 12}.Paired(UnitTime, LowerIsBetter, rounds)
+		}
+	}
+	return j
+}
+
+func TestAlignmentLuck(t *testing.T) {
+	coin := func(p Placement, side, function int) float64 { return float64(p[side].Bit(function)) - 0.5 }
+	shared := func(p Placement, function int) float64 { return coin(p, 1, function) - coin(p, 0, function) }
+	for name, c := range map[string]struct {
+		luck        func(*rand.Rand, Placement) float64
+		mostLayouts float64
+	}{
+		"both sides": {func(_ *rand.Rand, p Placement) float64 { return 0.3 * shared(p, 7) }, 30},
+		"one side":   {func(_ *rand.Rand, p Placement) float64 { return 0.25 * coin(p, 1, 7) }, 30},
+		"two loops":  {func(_ *rand.Rand, p Placement) float64 { return 0.25*shared(p, 7) + 0.12*shared(p, 900) }, 50},
+		// No function is to blame, though some will seem to be.
+		"another cause": {func(r *rand.Rand, _ Placement) float64 { return 0.2 * (float64(r.IntN(2)) - 0.5) }, MaxLayouts},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			const runs = 500
+			r := rand.New(rand.NewPCG(3, 0))
+			luck := func(p Placement) float64 { return c.luck(r, p) }
+			flagged, found, layouts := 0, 0, 0
+			for range runs {
+				harmless, slower := sampleAligned(r, 0, luck), sampleAligned(r, 0.05, luck)
+				flagged, found = flagged+count(harmless.Verdict.Changed()), found+count(slower.Verdict == Worse)
+				layouts += harmless.N + slower.N
+			}
+			mean := float64(layouts) / (2 * runs)
+			t.Logf("of %d: %d harmless flagged, %d changes found; %.1f layouts each", runs, flagged, found, mean)
+			if flagged*100 > runs || found*100 < 95*runs || mean > c.mostLayouts {
+				t.Errorf("want at most 1%% flagged, 95%% found, and %v layouts", c.mostLayouts)
+			}
+		})
+	}
+}
