@@ -31,6 +31,14 @@ func same(name string, slack float64) truth {
 
 var allHardCases = []hardCase{
 	{worse("Parallel", 0.10, 0), `b.RunParallel(func(pb *testing.PB) { for pb.Next() { work(pick(20, 22)) } })`},
+	{worse("ParallelQuick", 0.50, 0.05), `steps := pick(6, 9)
+	b.RunParallel(func(pb *testing.PB) {
+		x := uint64(1)
+		for pb.Next() {
+			for range steps { x = (x ^ x>>29) * 0xbf58476d1ce4e5b9 + 1 }
+		}
+		sink.Add(x)
+	})`},
 	{truth{name: "MadeParallel", want: verdict.Better, change: unknown}, `for b.Loop() {
 		if pick(0, 1) == 0 { work(4000) } else { together(2000) }
 	}`},

@@ -28,7 +28,20 @@ func (t *trial) pilot(ctx context.Context, at seat) error {
 			return err
 		}
 	}
+	if err := t.runPilots(ctx); err != nil || !t.needsRamp() {
+		return err
+	}
+	t.rampsUp = true
 	return t.runPilots(ctx)
+}
+
+// needsRamp reports whether a fixed count would distort the benchmark. RunParallel
+// sizes its batches by the run before, which is then a single iteration. Its
+// goroutines take a few iterations at a time, and contend for the counter.
+func (t *trial) needsRamp() bool {
+	const quick = time.Microsecond
+	parallel := conductOf(t.pilots, base).parallel() || conductOf(t.pilots, candidate).parallel()
+	return parallel && t.method == report.Alternating && t.fixedIterations == 0 && min(t.perOp[base], t.perOp[candidate]) < quick.Seconds()
 }
 
 // runPilots goes on for as long as it seems that the sides cannot share a core,
@@ -140,7 +153,7 @@ func (t *trial) hidesWork() bool {
 			return (p[side].wall - p[side].timed - 2*t.setup).Seconds() / p[side].timed.Seconds()
 		}))
 	}
-	return t.worksUntimed(candidate) && !t.worksUntimed(base) && unexplained(candidate) > 0.5
+	return !t.rampsUp && t.worksUntimed(candidate) && !t.worksUntimed(base) && unexplained(candidate) > 0.5
 }
 
 // allocatesUnevenly reports whether the sides give the collector different amounts of work.

@@ -38,7 +38,7 @@ type run struct {
 	chatter string
 }
 
-// pair is one run of each side, with the same number of iterations.
+// pair is one run of each side, with the same number of iterations unless the plan ramps up.
 type pair [2]run
 
 // cost is the seconds per operation, less the time for which a shared core was taken away.
@@ -72,9 +72,11 @@ func (f *failure) Error() string { return f.reason }
 type request struct {
 	name       string
 	iterations int
-	procs      int
-	core       sandbox.Core
-	timeout    time.Duration
+	// span, if set, replaces the count: the testing package works its way up to a run of this length.
+	span    time.Duration
+	procs   int
+	core    sandbox.Core
+	timeout time.Duration
 	// gcTrace, if set, gets the runtime's log of collections.
 	gcTrace *os.File
 }
@@ -93,7 +95,11 @@ type running struct {
 func start(ctx context.Context, binary build.Binary, side report.Side, r request) (p *running, err error) {
 	p = &running{request: r, side: side}
 	p.output = watchedOutput{marker: []byte(" allocs/op\n"), seen: func() { p.printed.Store(new(time.Now())) }}
-	command := binary.Command("-test.run=^$", "-test.benchmem", "-test.bench="+Exactly(r.name), fmt.Sprintf("-test.benchtime=%dx", r.iterations))
+	benchtime := strconv.Itoa(r.iterations) + "x"
+	if r.span > 0 {
+		benchtime = r.span.String()
+	}
+	command := binary.Command("-test.run=^$", "-test.benchmem", "-test.bench="+Exactly(r.name), "-test.benchtime="+benchtime)
 	command.Stdout, command.Core, command.Timeout = &p.output, r.core, r.timeout
 	command.Env = []string{"GOMAXPROCS=" + strconv.Itoa(r.procs)}
 	if r.gcTrace != nil {
@@ -125,12 +131,15 @@ func (p *running) finish() (run, error) {
 	}
 	// The output comes from the code under test, so it has to square with what we asked for.
 	results := resultsOf(r.output, p.name, p.procs)
-	if len(results) != 1 || results[0].Iterations != p.iterations || p.printed.Load() == nil {
+	if p.span > 0 && len(results) == 1 {
+		r.iterations = results[0].Iterations
+	}
+	if len(results) != 1 || results[0].Iterations != r.iterations || p.printed.Load() == nil {
 		return fail(fmt.Sprintf("expected one result of %d iterations, and it printed %s", p.iterations, report.Count(len(results), "result")))
 	}
 	r.values, r.cpu = results[0].Values, p.TotalCPU()
 	seconds, _ := valueOf(r.values, verdict.UnitTime)
-	r.timed = duration(seconds * float64(p.iterations))
+	r.timed = duration(seconds * float64(r.iterations))
 	r.activity = p.before(*p.printed.Load(), r.timed)
 	return r, nil
 }

@@ -75,6 +75,8 @@ type plan struct {
 	setupCPU [2]time.Duration
 	// fixedIterations, if set, is used whatever the length.
 	fixedIterations int
+	// rampsUp is set if runs are asked for by their length, and not by their count.
+	rampsUp bool
 }
 
 func newTrial(suite *Suite, b Benchmark, o Options) *trial {
@@ -136,7 +138,11 @@ func (t *trial) procs() int { return cmp.Or(t.Procs, allProcs()) }
 func (t *trial) request(iterations int) request {
 	// A shared core doubles the time, and a busy machine may do so several times more.
 	timeout := 2*t.options.Settings.BenchmarkTimeout() + 10*(t.FirstRun[base]+t.FirstRun[candidate])
-	return request{name: t.Name, iterations: iterations, procs: t.procs(), timeout: timeout}
+	r := request{name: t.Name, iterations: iterations, procs: t.procs(), timeout: timeout}
+	if t.rampsUp {
+		r.span = max(duration(float64(iterations)*min(t.perOp[base], t.perOp[candidate])), shortRun/2)
+	}
+	return r
 }
 
 func (t *trial) plain() [2]build.Binary {
