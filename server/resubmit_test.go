@@ -28,3 +28,15 @@ func TestTheSameChangeGetsTheSameComparison(t *testing.T) {
 	f.repo.Commit("Move the base", map[string]string{"more.txt": ""})
 	want(docsPatch("a.patch"), 3)
 }
+
+func TestAPatchSentAgainAfterAnotherIsCurrent(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	for i, name := range []string{"KEY-1.001.patch", "KEY-1.002.patch", "KEY-1.001.patch"} {
+		c, err := f.admin.SubmitOnce(t.Context(), "tiny", docsPatch(name))
+		if want := int64(i + 1); err != nil || c.ID != want {
+			t.Fatalf("%s: got comparison %d (%v), want %d", name, c.ID, err, want)
+		}
+		f.finish(c.ID)
+	}
+}

@@ -109,10 +109,13 @@ func (s *Store) Comparison(ctx context.Context, id int64) (model.Comparison, err
 }
 
 // sameComparison returns the newest comparison of the same change that has a report or may still get one.
+// A patch that is uploaded again after another is a new revision, since the newest upload is current.
 func sameComparison(ctx context.Context, q querier, sub Submission) (model.Comparison, error) {
 	c, err := record[model.Comparison](ctx, q, selectComparisons+`JOIN changes ON comparison_id = c.id
 		WHERE project_id = $1 AND issue = $2 AND base_commit = $3 AND head_commit = $4 AND patch_name = $5 AND trusted = $6
 			AND (head_commit <> '' OR content = $7) AND state NOT IN ('error', 'canceled') AND background = ''
+			AND (head_commit <> '' OR trusted OR series = '' OR NOT EXISTS (
+				SELECT FROM comparisons later WHERE later.project_id = $1 AND later.series <> '' AND later.series = c.series AND later.id > c.id))
 		ORDER BY c.id DESC LIMIT 1`,
 		sub.Project.ID, sub.Issue, sub.BaseCommit, sub.HeadCommit, sub.PatchName, sub.Trusted, sub.Content)
 	return c, orMissing(err, "this change has not been compared")
