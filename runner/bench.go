@@ -25,11 +25,8 @@ func (c *comparison) bench(ctx context.Context) error {
 	for _, pkg := range slices.Concat(c.selected(c.change.Base), c.selected(c.change.Candidate)) {
 		dirs[pkg.Dir] = true
 	}
-	for i, dir := range slices.Sorted(maps.Keys(dirs)) {
-		c.Progress(report.Progress{Step: "finding benchmarks", Done: i, Total: len(dirs)})
-		if err := s.surveyPackage(ctx, dir); err != nil {
-			return err
-		}
+	if err := s.surveyPackages(ctx, slices.Sorted(maps.Keys(dirs))); err != nil {
+		return err
 	}
 
 	result := &measure.Result{}

@@ -20,14 +20,34 @@ type declared struct {
 	on [2]bool
 	// edited is set if both do, and its code differs.
 	edited bool
+	// same is set if it provably behaves alike on both. whySame is for when its package does not.
+	same    bool
+	whySame string
 }
 
-// surveyPackage decides how each benchmark of one package is to be compared.
-func (s *survey) surveyPackage(ctx context.Context, dir string) error {
-	for _, d := range s.declaredIn(dir) {
+// surveyPackages decides how each of their benchmarks is to be compared.
+func (s *survey) surveyPackages(ctx context.Context, dirs []string) (err error) {
+	s.Progress(report.Progress{Step: findingBenchmarks})
+	var all []*declared
+	for _, dir := range dirs {
+		all = append(all, s.declaredIn(dir)...)
+	}
+	for _, d := range all {
 		if d.edited {
 			s.edited = append(s.edited, measure.ShortName(d.name))
 		}
+		d.same, err = s.identical(ctx, s.ownTests, d.pkg.Dir)
+		if err == nil && !d.same && s.keepsItsTests(d) {
+			d.same, err = s.identical(ctx, s.baseTests, d.pkg.Dir)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := s.scout(ctx, all); err != nil {
+		return err
+	}
+	for _, d := range all {
 		if err := s.surveyTopLevel(ctx, d); err != nil {
 			return err
 		}
@@ -35,38 +55,37 @@ func (s *survey) surveyPackage(ctx context.Context, dir string) error {
 	return nil
 }
 
-func (s *survey) declaredIn(dir string) []declared {
+// keepsItsTests reports whether the base's tests can speak for both sides.
+func (s *survey) keepsItsTests(d *declared) bool {
+	return d.on == [2]bool{true, true} && !d.edited && !s.testdataChanged()
+}
+
+func (s *survey) declaredIn(dir string) []*declared {
 	pkg := cmp.Or(s.change.Candidate.Packages[dir], s.change.Base.Packages[dir])
-	var all []declared
+	var all []*declared
 	onBase := map[string]build.BenchmarkCode{}
 	index := map[string]int{}
 	for i, code := range s.benchmarksOf(s.change.Base, dir) {
 		onBase[code.Name], index[code.Name] = code, i
-		all = append(all, declared{topLevel: topLevel{pkg, code.Name}, on: [2]bool{true, false}})
+		all = append(all, &declared{topLevel: topLevel{pkg, code.Name}, on: [2]bool{true, false}})
 	}
 	for _, code := range s.benchmarksOf(s.change.Candidate, dir) {
 		if i, known := index[code.Name]; known {
 			all[i].on[report.CandidateSide], all[i].edited = true, code != onBase[code.Name]
 		} else {
-			all = append(all, declared{topLevel: topLevel{pkg, code.Name}, on: [2]bool{false, true}})
+			all = append(all, &declared{topLevel: topLevel{pkg, code.Name}, on: [2]bool{false, true}})
 		}
 	}
 	return all
 }
 
-func (s *survey) surveyTopLevel(ctx context.Context, d declared) error {
-	same, err := s.identical(ctx, s.ownTests, d.pkg.Dir)
-	if err == nil && !same && d.on == [2]bool{true, true} && !d.edited && !s.testdataChanged() {
-		same, err = s.identical(ctx, s.baseTests, d.pkg.Dir)
-	}
+func (s *survey) surveyTopLevel(ctx context.Context, d *declared) (err error) {
 	switch {
-	case err != nil:
-		return err
 	case s.change.BaseErrors(d.pkg.Dir) != "":
 		s.addRow(d.topLevel, d.name, verdict.Skipped, measure.OnTheBase("the package does not build"))
 		return nil
-	case same:
-		s.addRow(d.topLevel, d.name, verdict.Identical, "")
+	case d.same:
+		s.addRow(d.topLevel, d.name, verdict.Identical, d.whySame)
 		s.unproven = append(s.unproven, d.topLevel)
 		return nil
 	}
@@ -105,7 +124,7 @@ func leafNames(own [2]measure.Listing) []string {
 }
 
 // triage settles one benchmark, given what each side did with its own tests.
-func (s *survey) triage(ctx context.Context, d declared, name string, own [2]measure.Listing) error {
+func (s *survey) triage(ctx context.Context, d *declared, name string, own [2]measure.Listing) error {
 	onBase, baseHas := own[report.BaseSide].Lookup(name)
 	onCandidate, candidateHas := own[report.CandidateSide].Lookup(name)
 	candidateRuns := candidateHas && onCandidate.Trouble == ""
@@ -129,7 +148,7 @@ func (s *survey) triage(ctx context.Context, d declared, name string, own [2]mea
 }
 
 // triageKept takes the best matchup that can run a benchmark which both sides have.
-func (s *survey) triageKept(ctx context.Context, d declared, name string) error {
+func (s *survey) triageKept(ctx context.Context, d *declared, name string) error {
 	// A patch may change what a benchmark checks. It may not shrink one that it has brought to a halt.
 	withBaseTests, err := s.list(ctx, s.baseTests[report.CandidateSide], d.topLevel)
 	if found, _ := withBaseTests.Lookup(name); err != nil || found.Hung {
@@ -156,7 +175,7 @@ func (s *survey) triageKept(ctx context.Context, d declared, name string) error 
 }
 
 // triageDropped still measures a benchmark that the patch removes or skips, in case that hides a slowdown.
-func (s *survey) triageDropped(ctx context.Context, d declared, b measure.Benchmark) error {
+func (s *survey) triageDropped(ctx context.Context, d *declared, b measure.Benchmark) error {
 	placed, err := s.try(ctx, s.baseTests, d, b, b.Outcome)
 	if !placed {
 		s.addRow(d.topLevel, b.Name, b.Outcome, b.Reason)
@@ -165,7 +184,7 @@ func (s *survey) triageDropped(ctx context.Context, d declared, b measure.Benchm
 }
 
 // triageNew compares a new benchmark if the base's code can run it and differs, and otherwise only times it.
-func (s *survey) triageNew(ctx context.Context, d declared, name string) error {
+func (s *survey) triageNew(ctx context.Context, d *declared, name string) error {
 	same, err := s.identical(ctx, s.candidateTests, d.pkg.Dir)
 	placed := false
 	if err == nil && !same {
@@ -180,7 +199,7 @@ func (s *survey) triageNew(ctx context.Context, d declared, name string) error {
 
 // try places a benchmark if both of a matchup's versions run it. If they are
 // identical, and ifIdentical is set, it gets that verdict with no measuring.
-func (s *survey) try(ctx context.Context, m matchup, d declared, b measure.Benchmark, ifIdentical verdict.Verdict) (placed bool, err error) {
+func (s *survey) try(ctx context.Context, m matchup, d *declared, b measure.Benchmark, ifIdentical verdict.Verdict) (placed bool, err error) {
 	for side, v := range m {
 		listing, err := s.list(ctx, v, d.topLevel)
 		found, has := listing.Lookup(b.Name)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/patchbench/patchbench/internal/verdict"
+	"github.com/patchbench/patchbench/runner/measure"
 	"github.com/patchbench/patchbench/runner/settings"
 )
 
@@ -67,6 +68,15 @@ func TestOnlyWhatReachesTheChangeIsTimed(t *testing.T) {
 	want["Apart/b"] = verdict.Identical
 	shifted := strings.Replace(fmt.Sprintf(ways, 5), "\n", strings.Repeat("\n// A comment.", 300)+"\n", 1)
 	compareWays(t, true, nil, files{"m.go": shifted}).wantTimes(want)
+}
+
+func TestABenchmarkOutOfReachIsNotEvenListed(t *testing.T) {
+	var benchmarks []string
+	for i := range measure.FewBenchmarks {
+		benchmarks = append(benchmarks, benchmark(fmt.Sprint("Idle", i), `b.Run("part", func(b *testing.B) { for b.Loop() { Apart() } })`))
+	}
+	compareWays(t, false, files{"idle_test.go": tests("m", benchmarks...)}, files{"m.go": fmt.Sprintf(ways, 5)}).
+		wantTimes(verdicts{"Idle3": verdict.Identical, "Direct/b": verdict.Unsure})
 }
 
 func TestWhatEveryBenchmarkMayFeel(t *testing.T) {

@@ -73,7 +73,7 @@ func (p *Program) digestOf(ctx context.Context, benchmark string) (string, error
 	compiler := filepath.Join(filepath.Dir(p.link[0]), "compile")
 	_, err = p.runTool(ctx, sandbox.Core{}, []string{compiler, "-o", in("main.a"), "-p", "main", "-importcfg", in("importcfg"), "-pack", in("main.go")})
 	if err == nil {
-		link := p.linkArgs(in("program"), "-buildid=", "-pruneweakmap=false") // a map that it never reads still fills its heap
+		link := p.linkArgs(in("program"), "-buildid=alike", "-pruneweakmap=false") // a map that it never reads still fills its heap
 		link[len(link)-1] = in("main.a")
 		_, err = p.runTool(ctx, sandbox.Core{}, link)
 	}

@@ -52,7 +52,6 @@ const maxCrashes = 20
 // A failure counts only if it comes every time.
 func Discover(ctx context.Context, binary build.Binary, selection Selection, name string, patience time.Duration) (Listing, error) {
 	listing, err := listAll(ctx, binary, selection, name, patience)
-	failed := func(f Found) bool { return f.Trouble == verdict.Failed }
 	cost := func() int { return strikesFor(slices.ContainsFunc(listing, func(f Found) bool { return f.Hung })) }
 	for strikes := cost(); err == nil && strikes < maxStrikes && slices.ContainsFunc(listing, failed); strikes += cost() {
 		var again Listing
@@ -67,6 +66,18 @@ func Discover(ctx context.Context, binary build.Binary, selection Selection, nam
 	return listing, err
 }
 
+// DiscoverInCompany is Discover for when other benchmarks are running. After
+// any trouble it lists nothing, since they may have been the cause.
+func DiscoverInCompany(ctx context.Context, binary build.Binary, selection Selection, name string, patience time.Duration) (Listing, error) {
+	listing, err := listAll(ctx, binary, selection, name, patience)
+	if slices.ContainsFunc(listing, func(f Found) bool { return f.Trouble != "" }) {
+		return nil, err
+	}
+	return listing, err
+}
+
+func failed(f Found) bool { return f.Trouble == verdict.Failed }
+
 // listAll starts again, without the culprit, whenever a sub-benchmark ends the process.
 func listAll(ctx context.Context, binary build.Binary, selection Selection, name string, patience time.Duration) (Listing, error) {
 	var crashes Listing
@@ -80,7 +91,7 @@ func listAll(ctx context.Context, binary build.Binary, selection Selection, name
 		if err != nil {
 			return nil, err
 		}
-		explained := slices.ContainsFunc(listing, func(f Found) bool { return f.Trouble == verdict.Failed })
+		explained := slices.ContainsFunc(listing, failed)
 		if failure != nil && (unfinished != "" || !explained) {
 			culprit := Found{Name: unfinished, Trouble: verdict.Failed, Reason: causeOf(log, failure), Log: readable(log) + failure.Error() + "\n", Hung: sandbox.IsLimit(failure)}
 			if unfinished == "" { // TestMain, or a parent between its sub-benchmarks

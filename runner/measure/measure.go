@@ -9,6 +9,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -73,9 +74,9 @@ type Options struct {
 // session is one call of Run.
 type session struct {
 	Options
-	machine  *machine
-	trials   []*trial
-	deadline time.Time
+	machine           *machine
+	trials            []*trial
+	started, deadline time.Time
 	// noisyRows is the number of rows that share the false-alarm budget.
 	// A trial counts as one until it has been prepared.
 	noisyRows int
@@ -102,13 +103,14 @@ func Run(ctx context.Context, suites []*Suite, o Options) (*Result, error) {
 		return nil, fmt.Errorf("%d benchmarks are more than the limit of %d; choose some with --bench or in %s", len(s.trials), MaxBenchmarks, settings.FileName)
 	}
 	all := s.trials
-	if len(all) > fewBenchmarks {
+	if len(all) > FewBenchmarks {
 		if err := s.excuseUnreached(ctx, all); err != nil {
 			return nil, err
 		}
 		s.trials = slices.DeleteFunc(slices.Clone(all), func(t *trial) bool { return !t.open() })
 	}
-	s.noisyRows, s.deadline = len(s.trials), time.Now().Add(s.budget())
+	s.noisyRows, s.started = len(s.trials), time.Now()
+	s.setDeadline()
 
 	// Each lot gets its first looks before the next is prepared, so that a short budget still decides some.
 	for lot := range slices.Chunk(s.trials, lotSize) {
@@ -140,6 +142,7 @@ func (s *session) prepare(ctx context.Context, lot []*trial) error {
 		if err := s.forEach(ctx, lot, step); err != nil {
 			return err
 		}
+		s.setDeadline()
 	}
 	for _, t := range lot {
 		s.noisyRows += t.noisyRows() - 1
@@ -154,18 +157,20 @@ type step struct {
 	do        func(*trial, context.Context, seat) error
 }
 
-// budget is the project's, or else roughly what benchstat's recipe would take.
+// setDeadline allows the project's budget, or else roughly what benchstat's
+// recipe would take, by what is known so far of each benchmark's cost.
 // Few comparisons come near it, since a decided row takes no more.
-func (s *session) budget() time.Duration {
-	if s.Settings.Budget > 0 {
-		return time.Duration(s.Settings.Budget)
-	}
-	const perBenchmark, slowRounds = 20 * time.Second, 20
+func (s *session) setDeadline() {
+	const perBenchmark, slowRounds = 20 * time.Second, 30
 	var total time.Duration
 	for _, t := range s.trials {
-		total += max(perBenchmark, slowRounds*(t.FirstRun[base]+t.FirstRun[candidate]))
+		round := t.FirstRun[base] + t.FirstRun[candidate]
+		if t.sized {
+			round = t.roundCost()
+		}
+		total += max(perBenchmark, slowRounds*round)
 	}
-	return min(max(total, 2*time.Minute), 2*time.Hour)
+	s.deadline = s.started.Add(cmp.Or(time.Duration(s.Settings.Budget), min(max(total, 2*time.Minute), 2*time.Hour)))
 }
 
 func (s *session) outOfTime() bool { return time.Now().After(s.deadline) }

@@ -80,8 +80,7 @@ func (t *trial) fit(least, last pair) {
 		if once[side] -= duration(2 * t.perOp[side]); once[side] < 0 {
 			once[side] = 0
 		}
-		t.setup = max(t.setup, small.wall-small.timed)
-
+		t.setup = max(t.setup, min(small.wall-small.timed, large.wall-large.timed)) // either may have stalled
 		t.setupCPU[side] = small.cpu - small.timed
 
 		t.untimedPerOp = max(t.untimedPerOp, (large.wall-large.timed-2*(small.wall-small.timed)).Seconds()/float64(n))

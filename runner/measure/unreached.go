@@ -13,11 +13,14 @@ import (
 // Proving that a benchmark cannot reach the change takes a link, and gives no
 // figures. So it is tried only where timing is dear.
 const (
-	// fewBenchmarks are all timed.
-	fewBenchmarks = 16
+	// FewBenchmarks are all timed.
+	FewBenchmarks = 16
 	// proofAfter is how long a benchmark's rounds go on before a proof is tried.
 	proofAfter = 2 * time.Second
 )
+
+// OutOfReach is the reason that a row gives after such a proof.
+const OutOfReach = "it cannot reach the code that changed"
 
 // unreached reports whether both sides provably run the same code for this benchmark.
 func (t *trial) unreached(ctx context.Context) (bool, error) {
@@ -29,7 +32,7 @@ func (t *trial) unreached(ctx context.Context) (bool, error) {
 }
 
 func (t *trial) excuse() {
-	t.ending, t.why = verdict.Identical, "it cannot reach the code that changed"
+	t.ending, t.why = verdict.Identical, OutOfReach
 }
 
 func (s *session) excuseUnreached(ctx context.Context, trials []*trial) error {
