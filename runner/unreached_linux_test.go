@@ -66,7 +66,7 @@ func TestOnlyWhatReachesTheChangeIsTimed(t *testing.T) {
 		want[name+"/b"] = verdict.Unsure
 	}
 	want["Apart/b"] = verdict.Identical
-	shifted := strings.Replace(fmt.Sprintf(ways, 5), "\n", strings.Repeat("\n// A comment.", 300)+"\n", 1)
+	shifted := strings.Replace(fmt.Sprintf(ways, 5), "\n", strings.Repeat("\n// A comment.", 300)+"\nimport _ \"text/tabwriter\"\n", 1)
 	compareWays(t, true, nil, files{"m.go": shifted}).wantTimes(want)
 }
 

@@ -63,7 +63,7 @@ func (p *Program) digestOf(ctx context.Context, benchmark string) (string, error
 	defer func() { _ = os.RemoveAll(dir) }() // what is left goes with the scratch directory
 	in := func(name string) string { return filepath.Join(dir, name) }
 	err = errors.Join(
-		os.WriteFile(in("main.go"), []byte(keepOnly(string(testMain), benchmark)), 0o644),
+		os.WriteFile(in("main.go"), []byte(importInOrder(keepOnly(string(testMain), benchmark), string(packages))), 0o644),
 		os.WriteFile(in("importcfg"), linkerOnlyLine.ReplaceAll(packages, nil), 0o644),
 		p.Plain.Box.Adopt(dir))
 	if err != nil {
@@ -85,6 +85,7 @@ func (p *Program) digestOf(ctx context.Context, benchmark string) (string, error
 
 var (
 	linkerOnlyLine = regexp.MustCompile(`(?m)^modinfo .*$`)
+	packageLine    = regexp.MustCompile(`(?m)^packagefile ([^=]+)=`)
 	// tableEntry is a test, benchmark, fuzz target or example in the main package that go test writes.
 	tableEntry = regexp.MustCompile(`(?m)^\t\{"([^"]+)", _x?test\..*$`)
 )
@@ -103,6 +104,25 @@ func keepOnly(testMain, benchmark string) string {
 		}
 	}
 	return testMain
+}
+
+// importInOrder makes a main package import all the others, the standard library
+// first. The linker goes by the order of imports, so a patch's new one would move everything.
+func importInOrder(testMain, importcfg string) string {
+	var standard, others []string
+	for _, m := range packageLine.FindAllStringSubmatch(importcfg, -1) {
+		line := fmt.Sprintf("import _ %q\n", m[1])
+		if first, _, _ := strings.Cut(m[1], "/"); strings.HasSuffix(m[1], ".test") {
+			continue // the main package itself
+		} else if strings.Contains(first, ".") {
+			others = append(others, line)
+		} else {
+			standard = append(standard, line)
+		}
+	}
+	slices.Sort(standard)
+	slices.Sort(others)
+	return strings.Replace(testMain, "\npackage main\n", "\npackage main\n"+strings.Join(slices.Concat(standard, others), ""), 1)
 }
 
 // scannedGlobals is the size of a program's global variables that hold pointers.
