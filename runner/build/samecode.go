@@ -3,12 +3,8 @@ package build
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"debug/elf"
 	"errors"
 	"fmt"
-	"io"
-	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -36,8 +32,7 @@ func SameCode(ctx context.Context, programs [2]*Program, benchmark string) (bool
 		var group errgroup.Group
 		for i, p := range programs {
 			group.Go(func() (err error) {
-				digest, _ := p.digests.LoadOrStore(root, sync.OnceValues(func() (string, error) { return p.digestOf(ctx, root) }))
-				digests[i], err = digest.(func() (string, error))()
+				digests[i], err = p.digestOnce(ctx, root)
 				return err
 			})
 		}
@@ -46,6 +41,16 @@ func SameCode(ctx context.Context, programs [2]*Program, benchmark string) (bool
 		}
 	}
 	return true, nil
+}
+
+// digestOnce keeps its answers, but not its errors, which may be one caller's cancellation.
+func (p *Program) digestOnce(ctx context.Context, benchmark string) (string, error) {
+	once, _ := p.digests.LoadOrStore(benchmark, sync.OnceValues(func() (string, error) { return p.digestOf(ctx, benchmark) }))
+	digest, err := once.(func() (string, error))()
+	if err != nil {
+		p.digests.Delete(benchmark)
+	}
+	return digest, err
 }
 
 // digestOf is empty if there is no telling, as with a build mode that our own compile does not follow.
@@ -123,49 +128,4 @@ func importInOrder(testMain, importcfg string) string {
 	slices.Sort(standard)
 	slices.Sort(others)
 	return strings.Replace(testMain, "\npackage main\n", "\npackage main\n"+strings.Join(slices.Concat(standard, others), ""), 1)
-}
-
-// scannedGlobals is the size of a program's global variables that hold pointers.
-func scannedGlobals(path string) (size uint64) {
-	for s := range loadedSections(path) {
-		if s.Name == ".data" || s.Name == ".bss" {
-			size += s.Size
-		}
-	}
-	return size
-}
-
-// digestLoaded covers all that a program loads but its names and line numbers.
-func digestLoaded(path string) (digest string) {
-	hash := sha256.New()
-	for s := range loadedSections(path) {
-		// The dynamic section and .go.module hold addresses that move with the table of names and lines.
-		if s.Type == elf.SHT_NOTE || s.Type == elf.SHT_DYNAMIC || s.Name == ".go.module" || strings.HasSuffix(s.Name, ".gopclntab") {
-			continue
-		}
-		_, _ = fmt.Fprintln(hash, s.Name, s.Size)
-		if s.Type != elf.SHT_NOBITS {
-			if _, err := io.Copy(hash, s.Open()); err != nil {
-				return ""
-			}
-		}
-		digest = string(hash.Sum(nil))
-	}
-	return digest
-}
-
-// loadedSections yields nothing for a file that is not ELF.
-func loadedSections(path string) iter.Seq[*elf.Section] {
-	return func(yield func(*elf.Section) bool) {
-		file, err := elf.Open(path)
-		if err != nil {
-			return
-		}
-		defer func() { _ = file.Close() }()
-		for _, s := range file.Sections {
-			if s.Flags&elf.SHF_ALLOC != 0 && !yield(s) {
-				return
-			}
-		}
-	}
 }

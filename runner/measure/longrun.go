@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -103,6 +104,14 @@ func (t *trial) compareLengths(tolerance float64, runPair func(iterations int, l
 		case agree():
 			return nil
 		case ratio().beyond(margin) || level().beyond(margin):
+			// A cost that comes once fades as runs grow, so a middling length may do.
+			if middling := 5 * t.length; middling < longRun/2 && dearerWhenShort(shorts, longs) {
+				shorts, shortCount = nil, t.iterations(middling)
+				if err := cmp.Or(add(false), add(false), add(false)); err != nil || agree() {
+					t.length = middling
+					return err
+				}
+			}
 			t.doubt = "some of its cost shows only in a long run"
 			return nil
 		case len(longs) == mostLongRuns:
@@ -112,6 +121,13 @@ func (t *trial) compareLengths(tolerance float64, runPair func(iterations int, l
 			return nil
 		}
 	}
+}
+
+func dearerWhenShort(shorts, longs []pair) bool {
+	return !slices.ContainsFunc(sides[:], func(side report.Side) bool {
+		cost := func(p pair) float64 { return p[side].cost() }
+		return verdict.Median(each(shorts, cost)) <= verdict.Median(each(longs, cost))
+	})
 }
 
 // gap is how much further than a tolerance, in logs, the long runs' figure lies from the short runs'.

@@ -1,0 +1,86 @@
+package build
+
+import (
+	"crypto/sha256"
+	"debug/elf"
+	"debug/gosym"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+)
+
+// scannedGlobals is the size of a program's global variables that hold pointers.
+func scannedGlobals(path string) (size uint64) {
+	for s := range loadedSections(path) {
+		if s.Name == ".data" || s.Name == ".bss" {
+			size += s.Size
+		}
+	}
+	return size
+}
+
+// digestLoaded covers all that a program loads but its names and line numbers.
+func digestLoaded(path string) (digest string) {
+	hash := sha256.New()
+	for s := range loadedSections(path) {
+		// The dynamic section and .go.module hold addresses that move with the table of names and lines.
+		if s.Type == elf.SHT_NOTE || s.Type == elf.SHT_DYNAMIC || s.Name == ".go.module" || strings.HasSuffix(s.Name, ".gopclntab") {
+			continue
+		}
+		_, _ = fmt.Fprintln(hash, s.Name, s.Size)
+		if s.Type != elf.SHT_NOBITS {
+			if _, err := io.Copy(hash, s.Open()); err != nil {
+				return ""
+			}
+		}
+		digest = string(hash.Sum(nil))
+	}
+	return digest
+}
+
+// loadedSections yields nothing for a file that is not ELF.
+func loadedSections(path string) iter.Seq[*elf.Section] {
+	return func(yield func(*elf.Section) bool) {
+		file, err := elf.Open(path)
+		if err != nil {
+			return
+		}
+		defer func() { _ = file.Close() }()
+		for _, s := range file.Sections {
+			if s.Flags&elf.SHF_ALLOC != 0 && !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// Function is where the linker put a function.
+type Function struct {
+	Name string
+	// MidLine is set if it starts in the second half of a cache line.
+	MidLine bool
+}
+
+// Functions lists a binary's Go functions, if it is ELF.
+func (b Binary) Functions() (functions []Function) {
+	const halfLine = 32
+	for s := range loadedSections(b.Path) {
+		if !strings.HasSuffix(s.Name, ".gopclntab") {
+			continue
+		}
+		data, err := s.Data()
+		if err != nil {
+			return nil
+		}
+		// Where the text starts could only swap the halves for all.
+		table, err := gosym.NewTable(nil, gosym.NewLineTable(data, 0))
+		if err != nil {
+			return nil
+		}
+		for _, f := range table.Funcs {
+			functions = append(functions, Function{f.Name, f.Entry&halfLine != 0})
+		}
+	}
+	return functions
+}
