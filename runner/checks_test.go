@@ -91,3 +91,11 @@ func TestOnlyTheFailingTestIsTriedAgain(t *testing.T) {
 		t.Errorf("the test that passes ran %d times (%v)", len(runs), err)
 	}
 }
+
+func TestATestThatNeedsAnotherIsNotExcused(t *testing.T) {
+	unit := tests("u", `var ready bool
+		func TestFirst(t *testing.T) { ready = true }
+		func TestSecond(t *testing.T) { if !ready || Answer != 42 { t.Fail() } }`)
+	compare(t, simple(files{"u/u.go": "package u\n\nconst Answer = 42\n", "u/u_test.go": unit}), files{"u/u.go": "package u\n\nconst Answer = 41\n"}).
+		wantVote(verdict.Fail, "The patch fails TestSecond")
+}

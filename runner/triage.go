@@ -188,7 +188,7 @@ func (s *survey) triageNew(ctx context.Context, d *declared, name string) error 
 	same, err := s.identical(ctx, s.candidateTests, d.pkg.Dir)
 	placed := false
 	if err == nil && !same {
-		placed, err = s.try(ctx, s.candidateTests, d, measure.Benchmark{Name: name, Reason: "new in this patch"}, "")
+		placed, err = s.try(ctx, s.candidateTests, d, measure.Benchmark{Name: name, Reason: "new in this patch", IsNew: true}, "")
 	}
 	if err == nil && !placed {
 		candidate := s.ownTests[report.CandidateSide]

@@ -81,13 +81,17 @@ func TestABenchmarkOutOfReachIsNotEvenListed(t *testing.T) {
 
 func TestWhatEveryBenchmarkMayFeel(t *testing.T) {
 	changed := fmt.Sprintf(ways, 5)
-	var entries strings.Builder
-	for i := range 100 {
-		fmt.Fprintf(&entries, "%d: new(int),", i)
+	index := func(size int) string {
+		var entries strings.Builder
+		for i := range size {
+			fmt.Fprintf(&entries, "%d: %q,", i, "text")
+		}
+		return "package m\n\nvar Index = map[int]string{" + entries.String() + "}\n"
 	}
+	readsIndex := tests("m", "func TestIndex(t *testing.T) { t.Log(len(Index)) }")
 	for name, c := range map[string]struct{ more, change files }{
 		"start-up":         {nil, files{"m.go": changed + "\nfunc init() { Sink = 1 }\n"}},
-		"a global map":     {nil, files{"m.go": strings.Replace(changed, "Sink += 5", "Sink += len(index)", 1) + "\nvar index = map[int]*int{" + entries.String() + "}\n"}},
+		"a global map":     {files{"index.go": index(100), "index_test.go": readsIndex}, files{"index.go": index(10_000)}},
 		"a global array":   {nil, files{"m.go": strings.Replace(changed, "Sink += 5", "slots[Sink&7] = &Sink", 1) + "\nvar slots [1 << 20]*int\n"}},
 		"a data file":      {nil, files{"m.go": changed, "words.dat": "new"}},
 		"a helper process": {files{"helper_test.go": "package m\n\nimport \"os/exec\"\n\nfunc helper(self string) { exec.Command(self, \"-test.run=Helper\") }\n"}, files{"m.go": changed}},

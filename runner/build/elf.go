@@ -1,19 +1,21 @@
 package build
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"debug/elf"
 	"debug/gosym"
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"strings"
 )
 
-// scannedGlobals is the size of a program's global variables that hold pointers.
-func scannedGlobals(path string) (size uint64) {
+// loadedSize is the size of a program's code, its constants and its variables that hold pointers.
+func loadedSize(path string) (size uint64) {
 	for s := range loadedSections(path) {
-		if s.Name == ".data" || s.Name == ".bss" {
+		if slices.Contains([]string{".text", ".rodata", ".data", ".bss"}, s.Name) {
 			size += s.Size
 		}
 	}
@@ -78,8 +80,13 @@ func (b Binary) Functions() (functions []Function) {
 		if err != nil {
 			return nil
 		}
+		// An assembly function shares its name with its wrapper, which is the smaller.
+		slices.SortFunc(table.Funcs, func(a, b gosym.Func) int { return cmp.Compare(b.End-b.Entry, a.End-a.Entry) })
+		seen := map[string]bool{}
 		for _, f := range table.Funcs {
-			functions = append(functions, Function{f.Name, f.Entry&halfLine != 0})
+			if !seen[f.Name] {
+				seen[f.Name], functions = true, append(functions, Function{f.Name, f.Entry&halfLine != 0})
+			}
 		}
 	}
 	return functions

@@ -24,8 +24,8 @@ type Program struct {
 	dir    string // holds the binaries and what the linker reads
 	link   []string
 	// digests keeps the answers of digestOf, by benchmark. Copies of the program share it.
-	digests        *sync.Map
-	scannedGlobals uint64
+	digests *sync.Map
+	size    uint64
 }
 
 // Binary is a test binary, with the surroundings in which it runs.
@@ -67,7 +67,7 @@ func (s *Source) linkTests(ctx context.Context, pkg *Package) (*Program, error) 
 	if p.link, err = linkCommand(log); err != nil {
 		return nil, fmt.Errorf("building %s: %w", pkg.ImportPath, err)
 	}
-	p.scannedGlobals = scannedGlobals(p.Plain.Path)
+	p.size = loadedSize(p.Plain.Path)
 	return p, nil
 }
 

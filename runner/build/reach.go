@@ -20,7 +20,7 @@ import (
 // also read it while it runs, so it affects all of them, unless it is Go source
 // or plainly documentation. Those affect only code that seems to name them.
 type Reach struct {
-	// ChangesPrograms is set if a main package differs, which other code could run as a process.
+	// ChangesPrograms is set if a main package, C or assembly differs, which other code could run as a process.
 	ChangesPrograms bool
 
 	a, b    *Source
@@ -51,7 +51,7 @@ func NewReach(a, b *Source) *Reach {
 			r.needles[path.Base(dir)] = true
 		}
 	}
-	r.ChangesPrograms = slices.ContainsFunc(b.Sorted(), func(pkg *Package) bool { return pkg.IsProgram && (r.foreignCode || r.buildsFromChange(pkg)) })
+	r.ChangesPrograms = r.foreignCode || slices.ContainsFunc(b.Sorted(), func(pkg *Package) bool { return pkg.IsProgram && r.buildsFromChange(pkg) })
 	return r
 }
 

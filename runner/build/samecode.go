@@ -21,9 +21,10 @@ import (
 // the same data in both programs. It links each with that benchmark alone, so
 // that the linker drops all that it cannot reach, and compares what is left.
 func SameCode(ctx context.Context, programs [2]*Program, benchmark string) (bool, error) {
-	// The collector scans global variables, in reach or not.
+	// The linker also drops global variables, and the maps that they start with,
+	// which in the whole program give the collector work for any benchmark.
 	const mattersToCollector = 64 << 10
-	if a, b := programs[0].scannedGlobals, programs[1].scannedGlobals; max(a, b)-min(a, b) > mattersToCollector {
+	if a, b := programs[0].size, programs[1].size; max(a, b)-min(a, b) > mattersToCollector {
 		return false, nil
 	}
 	// What runs at start-up is part of every benchmark, so one look can settle them all.
@@ -78,7 +79,7 @@ func (p *Program) digestOf(ctx context.Context, benchmark string) (string, error
 	compiler := filepath.Join(filepath.Dir(p.link[0]), "compile")
 	_, err = p.runTool(ctx, sandbox.Core{}, []string{compiler, "-o", in("main.a"), "-p", "main", "-importcfg", in("importcfg"), "-pack", in("main.go")})
 	if err == nil {
-		link := p.linkArgs(in("program"), "-buildid=alike", "-pruneweakmap=false") // a map that it never reads still fills its heap
+		link := p.linkArgs(in("program"), "-buildid=alike")
 		link[len(link)-1] = in("main.a")
 		_, err = p.runTool(ctx, sandbox.Core{}, link)
 	}

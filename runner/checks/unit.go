@@ -97,16 +97,9 @@ func confirm(ctx context.Context, suite TestSuite, failed []string) ([]string, e
 	if broken || err != nil {
 		return nil, err
 	}
-	// A slow suite need not run again for failures that show by themselves.
-	var only []string
-	if !slices.Contains(failed, wholePackage) {
-		alone, err := runTests(ctx, suite.Candidate, selecting(failed...))
-		if err != nil {
-			return nil, err
-		}
-		if slices.Equal(slices.Sorted(slices.Values(alone.failed)), slices.Sorted(slices.Values(failed))) {
-			only = []string{selecting(failed...)}
-		}
+	only, err := narrowTo(ctx, failed, base, suite.Candidate)
+	if err != nil {
+		return nil, err
 	}
 	failed = slices.Clone(failed)
 	// alwaysFails holds while every run of the candidate has failed somewhere, and no run of the base has.
@@ -146,6 +139,23 @@ func confirm(ctx context.Context, suite TestSuite, failed []string) ([]string, e
 		}
 	}
 	return confirmed, nil
+}
+
+// narrowTo spares a slow suite its retries if the failed tests, run by themselves,
+// fail on the candidate alone. Otherwise they may depend on the tests before them.
+func narrowTo(ctx context.Context, failed []string, base, candidate *build.Program) (flags []string, err error) {
+	if slices.Contains(failed, wholePackage) {
+		return nil, nil
+	}
+	flags = []string{selecting(failed...)}
+	if onBase, err := runTests(ctx, base, flags...); err != nil || len(onBase.failed) > 0 {
+		return nil, err
+	}
+	again, err := runTests(ctx, candidate, flags...)
+	if !slices.Equal(slices.Sorted(slices.Values(again.failed)), slices.Sorted(slices.Values(failed))) {
+		return nil, err
+	}
+	return flags, nil
 }
 
 // selecting returns the flag that runs these tests, each with all its subtests.

@@ -108,7 +108,7 @@ func (t *trial) compareLengths(tolerance float64, runPair func(iterations int, l
 			if middling := 5 * t.length; middling < longRun/2 && dearerWhenShort(shorts, longs) {
 				shorts, shortCount = nil, t.iterations(middling)
 				if err := cmp.Or(add(false), add(false), add(false)); err != nil || agree() {
-					t.length = middling
+					t.length, t.note = middling, joinNotes(t.note, "longer runs, since a cost comes once in each")
 					return err
 				}
 			}

@@ -60,6 +60,8 @@ type Benchmark struct {
 	// Removed and Skipped give way to a verdict of worse, and Unrated never does.
 	Outcome verdict.Verdict
 	Reason  string
+	// IsNew is set if only the candidate declares it. It is then timed whatever it reaches.
+	IsNew bool
 }
 
 // Options steer a run.

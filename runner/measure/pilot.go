@@ -40,8 +40,8 @@ func (t *trial) pilot(ctx context.Context, at seat) error {
 // goroutines take a few iterations at a time, and contend for the counter.
 func (t *trial) needsRamp() bool {
 	const quick = time.Microsecond
-	parallel := conductOf(t.pilots, base).parallel() || conductOf(t.pilots, candidate).parallel()
-	return parallel && t.method == report.Alternating && t.fixedIterations == 0 && min(t.perOp[base], t.perOp[candidate]) < quick.Seconds()
+	// Only the base has a say, since such runs escape some of the checks on what is printed.
+	return conductOf(t.pilots, base).parallel() && t.method == report.Alternating && t.fixedIterations == 0 && t.perOp[base] < quick.Seconds()
 }
 
 // runPilots goes on for as long as it seems that the sides cannot share a core,

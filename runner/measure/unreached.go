@@ -24,7 +24,7 @@ const OutOfReach = "it cannot reach the code that changed"
 
 // unreached reports whether both sides provably run the same code for this benchmark.
 func (t *trial) unreached(ctx context.Context) (bool, error) {
-	if !t.suite.OnlyCodeDiffers || t.Outcome != "" {
+	if !t.suite.OnlyCodeDiffers || t.Outcome != "" || t.IsNew {
 		return false, nil
 	}
 	topLevel, _, _ := strings.Cut(t.Name, "/")

@@ -30,8 +30,12 @@ func (p *Process) startConfined(ctx context.Context, b Box, c Command) (wait fun
 		closeAll(s.theirs...)
 		r.close()
 		s.finish()
+		if r.used && ctx.Err() == nil { // its last command may have ended the launcher a moment too late to be noticed
+			return p.startConfined(ctx, b, c)
+		}
 		return nil, err
 	}
+	r.used = true
 
 	ended := make(chan struct{})
 	var watching sync.WaitGroup

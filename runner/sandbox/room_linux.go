@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -31,6 +30,8 @@ type room struct {
 	launcher *os.Process
 	// segments lists its System V shared memory, if the kernel has any.
 	segments *os.File
+	// used is set once it has held a command.
+	used bool
 }
 
 // Rooms keeps sandboxes for the next command with the same surroundings, since
@@ -145,28 +146,40 @@ func (r *room) awaitLauncher() error {
 	return err
 }
 
+// walkTemp stays inside the room's /tmp, whatever a service that holds it open does meanwhile.
+func (r *room) walkTemp(visit func(root *os.Root, name string, mode fs.FileMode) error) error {
+	root, err := os.OpenRoot(r.temp)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	return fs.WalkDir(root.FS(), ".", func(name string, _ fs.DirEntry, err error) error {
+		info, errInfo := root.Lstat(name)
+		if err = cmp.Or(err, errInfo); err != nil {
+			return err
+		}
+		return visit(root, name, info.Mode())
+	})
+}
+
 // noteFixtures records what is in /tmp before any command has run.
 func (r *room) noteFixtures() error {
 	r.fixtures = map[string]fs.FileMode{}
-	return filepath.Walk(r.temp, func(path string, info fs.FileInfo, err error) error {
-		if err == nil {
-			r.fixtures[path] = info.Mode()
-		}
-		return err
+	return r.walkTemp(func(_ *os.Root, name string, mode fs.FileMode) error {
+		r.fixtures[name] = mode
+		return nil
 	})
 }
 
 // tidy clears the room's /tmp, and reports whether the room is then as good as new.
 func (r *room) tidy() bool {
 	intact := 0
-	err := filepath.Walk(r.temp, func(path string, info fs.FileInfo, err error) error {
-		mode, isFixture := r.fixtures[path]
-		switch {
-		case isFixture && err == nil && info.Mode() == mode:
+	err := r.walkTemp(func(root *os.Root, name string, mode fs.FileMode) (err error) {
+		if was, isFixture := r.fixtures[name]; isFixture && was == mode {
 			intact++
-		case !isFixture:
-			if err = RemoveAll(path); err == nil && info != nil && info.IsDir() {
-				return filepath.SkipDir
+		} else if !isFixture {
+			if err = root.RemoveAll(name); err == nil && mode.IsDir() {
+				return fs.SkipDir
 			}
 		}
 		return err

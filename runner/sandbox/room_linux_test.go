@@ -87,6 +87,19 @@ func TestACommandInheritsNoPowerAndNoFile(t *testing.T) {
 	output(t, box, "true")
 }
 
+func TestARoomThatDiedWhileIdleIsReplaced(t *testing.T) {
+	box := reusedBox(t)
+	output(t, box, "true")
+	idle := box.Rooms.idle[0]
+	if err := idle.launcher.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	_, _ = idle.line.Read(make([]byte, 1)) // which returns once it is gone
+	if got := output(t, box, "stat -L -c %F /proc/self/fd/0"); got != "character special file" {
+		t.Errorf("standard input is a %s, and under go test it is /dev/null", got)
+	}
+}
+
 func TestAMissingProgramIsAFailure(t *testing.T) {
 	box := reusedBox(t)
 	command := shell("")

@@ -24,24 +24,31 @@ type streams struct {
 }
 
 func (s *streams) open(c Command) error {
-	stdin, feed, err := os.Pipe()
+	if err := cmp.Or(s.addInput(c.Stdin), s.addOutput(cmp.Or(c.Stdout, io.Discard))); err != nil {
+		return err
+	}
+	return s.addOutput(cmp.Or[io.Writer](c.Stderr, s.theirs[1])) // one pipe keeps the order
+}
+
+func (s *streams) addInput(r io.Reader) error {
+	if r == nil {
+		null, err := os.Open(os.DevNull)
+		s.theirs = append(s.theirs, null)
+		return err
+	}
+	theirs, feed, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	s.theirs, s.ours = append(s.theirs, stdin), append(s.ours, feed)
+	s.theirs, s.ours = append(s.theirs, theirs), append(s.ours, feed)
 	s.copying.Go(func() {
 		defer closeAll(feed)
-		if c.Stdin != nil {
-			_, _ = io.Copy(feed, c.Stdin) // a process need not read it all
-		}
+		_, _ = io.Copy(feed, r) // a process need not read it all
 	})
-	if err := s.add(cmp.Or(c.Stdout, io.Discard)); err != nil {
-		return err
-	}
-	return s.add(cmp.Or[io.Writer](c.Stderr, s.theirs[1])) // one pipe keeps the order
+	return nil
 }
 
-func (s *streams) add(w io.Writer) error {
+func (s *streams) addOutput(w io.Writer) error {
 	if file, isFile := w.(*os.File); isFile { // whose size has its own limit
 		fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 		s.theirs = append(s.theirs, os.NewFile(uintptr(fd), file.Name()))
