@@ -131,17 +131,3 @@ func programIn(ctx context.Context, source *build.Source, dir string) (*build.Pr
 	err := source.Build(ctx, []*build.Package{pkg})
 	return pkg.Program, err
 }
-
-func (c *comparison) testSuites(ctx context.Context) []checks.TestSuite {
-	var suites []checks.TestSuite
-	for _, pkg := range c.change.Packages {
-		if pkg.Program == nil {
-			continue
-		}
-		suites = append(suites, checks.TestSuite{ImportPath: pkg.ImportPath, Candidate: pkg.Program, Base: func() (*build.Program, bool, error) {
-			program, err := programIn(ctx, c.change.Base, pkg.Dir)
-			return program, c.change.BaseErrors(pkg.Dir) != "", err
-		}})
-	}
-	return suites
-}

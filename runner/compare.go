@@ -140,7 +140,7 @@ func (c *comparison) run(ctx context.Context, from origin) error {
 	if err = c.bench(ctx); err != nil {
 		return err
 	}
-	return c.weighted(report.Unit, "testing", func() (report.Check, error) { return checks.Unit(ctx, c.testSuites(ctx)) })
+	return c.weighted(report.Unit, "testing", func() (report.Check, error) { return c.survey.unit(ctx) })
 }
 
 // check runs one step, and adds its row to the vote table.

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/testbed"
 	"github.com/patchbench/patchbench/internal/verdict"
 )
@@ -86,7 +87,7 @@ func TestServiceForEachSide(t *testing.T) {
 		answer := make([]byte, 1)
 		c.Read(answer)
 		if own, _ := os.ReadFile("side.txt"); own[0] != answer[0] { b.Fatal("reached the other side's service") }
-		`+loop))
+		`+loop), `func TestEcho(t *testing.T) { if _, err := net.Dial("tcp", os.Getenv("ECHO")); err != nil { t.Fatal(err) } }`)
 	program := filepath.Join(t.TempDir(), "server")
 	testbed.Check(t, files{"main.go": server}.Write(filepath.Dir(program)))
 	request := newRequest(t, simple(files{
@@ -99,7 +100,7 @@ services:
   - {name: Database, packages: [./absent], run: "echo not installed; exit 1"}
 `}), files{"m.go": library("m", 200), "side.txt": "c"})
 	request.Sandbox = runtime.GOOS == "linux"
-	o := run(t, request).wantVote(verdict.Pass, "faster").wantTimes(verdicts{"Absent": verdict.Skipped})
+	o := run(t, request).wantVote(verdict.Pass, "faster").wantTimes(verdicts{"Absent": verdict.Skipped}).wantCheck(report.Unit, verdict.Pass, "Tests pass")
 	if got := o.row("Absent", verdict.UnitTime).Reason; got != "Database did not start (exit status 1): not installed" {
 		t.Errorf("the reason is %q", got)
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/patchbench/patchbench/runner/settings"
 )
 
-// services starts the servers that benchmarks need: one of each for each side, when first asked.
+// services starts the servers that benchmarks and tests need: one of each for each side, when first asked.
 type services struct {
 	declared []settings.Service
 	sides    [2]sideServices

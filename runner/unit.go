@@ -1,0 +1,37 @@
+package runner
+
+import (
+	"context"
+
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/runner/build"
+	"github.com/patchbench/patchbench/runner/checks"
+)
+
+// unit runs the affected packages' own tests, and makes the unit row.
+func (s *survey) unit(ctx context.Context) (report.Check, error) {
+	var suites []checks.TestSuite
+	for _, pkg := range s.change.Packages {
+		candidate, err := s.testsOf(ctx, report.CandidateSide, pkg.Dir)
+		if err != nil {
+			return report.Check{}, err
+		}
+		if candidate == nil {
+			continue
+		}
+		suites = append(suites, checks.TestSuite{ImportPath: pkg.ImportPath, Candidate: candidate, Base: func() (*build.Program, bool, error) {
+			program, err := s.testsOf(ctx, report.BaseSide, pkg.Dir)
+			return program, s.change.BaseErrors(pkg.Dir) != "", err
+		}})
+	}
+	return checks.Unit(ctx, suites)
+}
+
+// testsOf leaves out a service that will not start, since some of the tests may not need it.
+func (s *survey) testsOf(ctx context.Context, side report.Side, dir string) (*build.Program, error) {
+	program, whyNot, err := s.runnable(ctx, s.ownTests[side], dir)
+	if whyNot != "" {
+		return programIn(ctx, s.ownTests[side].source, dir)
+	}
+	return program, err
+}
