@@ -117,6 +117,7 @@ func share(ctx context.Context, binaries [2]build.Binary, r request, turnLength 
 			return p, err
 		}
 		player.Pause()
+		player.noteHeadStart(timer)
 		players = append(players, player)
 	}
 
@@ -149,6 +150,16 @@ func share(ctx context.Context, binaries [2]build.Binary, r request, turnLength 
 		}
 	}
 	return p, cmp.Or(err, errs[base], errs[candidate])
+}
+
+// noteHeadStart makes a turn of the time before the first pause. That can be
+// milliseconds, above all in a sandbox, and the timed part may have begun in it.
+func (p *running) noteHeadStart(timer *sandbox.Timer) {
+	const toStop = 100 * time.Microsecond // after which its clock is exact
+	paused := time.Now()
+	timer.Sleep(toStop)
+	used, _ := p.CPU()
+	p.turns = append(p.turns, turn{from: paused.Add(-max(used, time.Microsecond)), to: paused})
 }
 
 // play gives a paused process one turn.
