@@ -45,6 +45,9 @@ func (r Repo) Run(ctx context.Context, args ...string) (string, error) {
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
+		for args[0] == "-c" {
+			args = args[2:]
+		}
 		return "", fmt.Errorf("git %s: %s (%w)", args[0], strings.TrimSpace(stderr.String()), err)
 	}
 	return strings.TrimSuffix(string(out), "\n"), nil
