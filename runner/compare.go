@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -193,7 +192,7 @@ func (c *comparison) finishReport() {
 		r.Benchmarks[i].Reason = c.workspace.hidePaths(r.Benchmarks[i].Reason)
 	}
 	r.Threshold = c.settings.DefaultThreshold()
-	r.Machine.Cores, r.Machine.Sandboxed = runtime.GOMAXPROCS(0), c.Sandbox
+	r.Machine.Cores, r.Machine.Sandboxed = sandbox.Procs, c.Sandbox
 	if c.toolchain != nil {
 		r.Machine.GoVersion, r.Machine.OS, r.Machine.Arch = c.toolchain.Version, c.toolchain.OS, c.toolchain.Arch
 	}

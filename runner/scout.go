@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/runner/build"
 	"github.com/patchbench/patchbench/runner/measure"
+	"github.com/patchbench/patchbench/runner/sandbox"
 )
 
 // errand is what can be found out about one top-level benchmark while others run.
@@ -39,7 +39,7 @@ func (s *survey) scout(ctx context.Context, all []*declared) error {
 	var mu sync.Mutex
 	done := 0
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(sandbox.Procs)
 	for _, e := range errands {
 		group.Go(func() (err error) {
 			if len(errands) > measure.FewBenchmarks && !slices.Contains(e.toCompare[:], nil) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -132,7 +131,7 @@ func (s *survey) list(ctx context.Context, v *version, top topLevel) (listing me
 func (s *survey) addRow(top topLevel, name string, v verdict.Verdict, reason string) {
 	for _, procs := range s.procsList() {
 		if procs == 0 {
-			procs = runtime.GOMAXPROCS(0)
+			procs = sandbox.Procs
 		}
 		s.rows = append(s.rows, report.Row{
 			Package: top.pkg.ImportPath, Name: s.place(top, name), Procs: procs,

@@ -4,7 +4,6 @@ import (
 	"context"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -20,7 +19,7 @@ func (s *Source) Build(ctx context.Context, packages []*Package) error {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(sandbox.Procs)
 	for _, pkg := range packages {
 		if pkg.Program == nil && pkg.Errors == "" && len(pkg.TestFiles) > 0 {
 			group.Go(func() (err error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -44,7 +43,7 @@ func Unit(ctx context.Context, suites []TestSuite) (report.Check, error) {
 	}
 	results := make([]suiteResult, len(suites))
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(sandbox.Procs)
 	for i, suite := range suites {
 		group.Go(func() (err error) {
 			results[i], err = runTests(groupCtx, suite.Candidate)

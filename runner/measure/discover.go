@@ -3,7 +3,6 @@ package measure
 import (
 	"context"
 	"regexp"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -116,7 +115,7 @@ func runOnce(ctx context.Context, binary build.Binary, patience time.Duration, f
 	output := &watchedOutput{marker: []byte(runMarker), seen: func() { alarm.Reset(patience) }}
 	command := binary.Command(append(flags, "-test.run=^$", "-test.benchtime=1x", "-test.benchmem", "-test.v=test2json")...)
 	command.Stdout, command.Timeout = output, 60*patience
-	command.Env = []string{"GOMAXPROCS=" + strconv.Itoa(allProcs())}
+	command.Env = []string{"GOMAXPROCS=" + strconv.Itoa(sandbox.Procs)}
 	process, err := binary.Box.Start(ctx, command)
 	if err != nil {
 		return "", err
@@ -124,9 +123,6 @@ func runOnce(ctx context.Context, binary build.Binary, patience time.Duration, f
 	err = process.Wait()
 	return output.String(), err
 }
-
-// allProcs is the GOMAXPROCS of a plain go test.
-func allProcs() int { return runtime.GOMAXPROCS(0) }
 
 // runMarker starts each benchmark's output. The ^V keeps it apart from what the benchmark prints.
 const runMarker = "\x16=== RUN   "
@@ -142,7 +138,7 @@ func readListing(log string) (listing Listing, unfinished string, err error) {
 			return nil, "", err
 		}
 		unfinished = name
-		if results := resultsOf(output, name, allProcs()); len(results) > 0 {
+		if results := resultsOf(output, name, sandbox.Procs); len(results) > 0 {
 			seconds, _ := valueOf(results[0].Values, verdict.UnitTime)
 			listing, unfinished = append(listing, Found{Name: name, FirstRun: duration(seconds)}), ""
 		}

@@ -2,6 +2,7 @@ package measure
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -33,6 +34,14 @@ func newMachine() *machine {
 		m.seats = []seat{{}}
 	}
 	return m
+}
+
+// keepAlert gives the runtime a processor for each goroutine that waits in a
+// system call, until relax is called. Otherwise they would queue to wake.
+func (m *machine) keepAlert() (relax func()) {
+	const perSeat = 5 // its own, and for each side one that reads and one that reaps
+	runtime.GOMAXPROCS(sandbox.Procs + perSeat*len(m.seats))
+	return func() { runtime.GOMAXPROCS(sandbox.Procs) }
 }
 
 // hold takes the caller's core, or all of them, until release is called.

@@ -96,6 +96,7 @@ type session struct {
 // Run measures every benchmark of the suites. It needs the machine to itself.
 func Run(ctx context.Context, suites []*Suite, o Options) (*Result, error) {
 	s := &session{Options: o, machine: newMachine()}
+	defer s.machine.keepAlert()()
 	for _, suite := range suites {
 		for _, benchmark := range suite.Benchmarks {
 			s.trials = append(s.trials, newTrial(suite, benchmark, o))

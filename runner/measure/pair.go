@@ -46,12 +46,7 @@ func runAlone(ctx context.Context, binary build.Binary, side report.Side, r requ
 }
 
 // runWatched runs one side alone, and notes what its threads and its collector do.
-func runWatched(ctx context.Context, binary build.Binary, side report.Side, r request, scratch string) (run, error) {
-	timer, err := sandbox.NewTimer()
-	if err != nil {
-		return run{}, err
-	}
-	defer timer.Close()
+func runWatched(ctx context.Context, binary build.Binary, side report.Side, r request, scratch string) (_ run, err error) {
 	// A pipe would wake us for each of the trace's many small writes.
 	if r.gcTrace, err = os.CreateTemp(scratch, "gctrace-"); err != nil {
 		return run{}, err
@@ -63,7 +58,7 @@ func runWatched(ctx context.Context, binary build.Binary, side report.Side, r re
 		return run{}, err
 	}
 	for from := time.Now(); p.timing(); from = p.turns[len(p.turns)-1].to {
-		timer.Sleep(glanceEvery)
+		sandbox.Sleep(glanceEvery)
 		p.glance()
 		p.turns = append(p.turns, turn{from: from, to: time.Now()})
 		p.settle(p.CPU())
@@ -102,11 +97,6 @@ func (p *running) glance() {
 // ourselves: the kernel would too, but then nobody would know to the
 // microsecond how long each had run, and short runs would be too coarse.
 func share(ctx context.Context, binaries [2]build.Binary, r request, turnLength time.Duration) (p pair, err error) {
-	timer, err := sandbox.NewTimer()
-	if err != nil {
-		return p, err
-	}
-	defer timer.Close()
 	var players []*running
 	for _, side := range inRandomOrder() {
 		player, err := start(ctx, binaries[side], side, r)
@@ -117,7 +107,7 @@ func share(ctx context.Context, binaries [2]build.Binary, r request, turnLength 
 			return p, err
 		}
 		player.Pause()
-		player.noteHeadStart(timer)
+		player.noteHeadStart()
 		players = append(players, player)
 	}
 
@@ -127,7 +117,7 @@ func share(ctx context.Context, binaries [2]build.Binary, r request, turnLength 
 		for _, player := range players {
 			switch {
 			case !player.Ended():
-				err = cmp.Or(err, player.play(timer, length, turnLength > shortTurn))
+				err = cmp.Or(err, player.play(length, turnLength > shortTurn))
 			case players[0].timing() || players[1].timing():
 				// We take the turns of a side that has ended. The other's share of the
 				// clock then stays the same wherever its timed part lies, and it does not
@@ -154,28 +144,28 @@ func share(ctx context.Context, binaries [2]build.Binary, r request, turnLength 
 
 // noteHeadStart makes a turn of the time before the first pause. That can be
 // milliseconds, above all in a sandbox, and the timed part may have begun in it.
-func (p *running) noteHeadStart(timer *sandbox.Timer) {
+func (p *running) noteHeadStart() {
 	const toStop = 100 * time.Microsecond // after which its clock is exact
 	paused := time.Now()
-	timer.Sleep(toStop)
+	sandbox.Sleep(toStop)
 	used, _ := p.CPU()
 	p.turns = append(p.turns, turn{from: paused.Add(-max(used, time.Microsecond)), to: paused})
 }
 
 // play gives a paused process one turn.
-func (p *running) play(timer *sandbox.Timer, length time.Duration, watch bool) (err error) {
+func (p *running) play(length time.Duration, watch bool) (err error) {
 	p.settle(p.CPU())
 	from := time.Now()
 	p.Resume()
 	const interval = 2 * glanceEvery // a glance takes time from the cores that are measuring
 	for watch && p.timing() && time.Since(from) < length-interval {
-		timer.Sleep(interval)
+		sandbox.Sleep(interval)
 		p.glance()
 	}
 	if p.dozing() && !watch {
 		err = p.core.Occupy(length) // or the other side would pay for waking the core
 	}
-	timer.Sleep(length - time.Since(from))
+	sandbox.Sleep(length - time.Since(from))
 	p.Pause()
 	p.turns = append(p.turns, turn{from: from, to: time.Now()})
 	return err

@@ -1,6 +1,9 @@
 package measure
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // timeline records what a process did and when. The benchmark says how long
 // its timed part was, and we see when it ended, so the timeline can tell how
@@ -60,17 +63,38 @@ func (l *timeline) dozing() bool {
 	return last.cpu < last.to.Sub(last.from)/5
 }
 
-// before sums up the stretch of this length that ended when the result was seen.
+// printingLags are the microseconds that a process may run between stopping its timer and printing, the likeliest first.
+var printingLags = []time.Duration{300, 200, 400, 100, 500, 600, 800, 1000}
+
+// endOf finds when a timed part of this length ended, and in which turn. A result
+// that comes early in a turn may have been timed in the one before, and
+// the wrong guess is out by as much as a turn. So it takes one by which the timer started in a turn too.
+func (l *timeline) endOf(seen time.Time, length time.Duration) (end time.Time, last int) {
+	for _, lag := range printingLags {
+		end, last = l.rewind(seen, lag*time.Microsecond)
+		if begin := end.Add(-length); slices.ContainsFunc(l.turns, func(t turn) bool { return !begin.Before(t.from) && !begin.After(t.to) }) {
+			return end, last
+		}
+	}
+	return l.rewind(seen, printingLags[0]*time.Microsecond)
+}
+
+// rewind goes back from a moment by some of the process's own running time. Before its first turn, last is -1.
+func (l *timeline) rewind(from time.Time, by time.Duration) (to time.Time, last int) {
+	for last, t := range slices.Backward(l.turns) {
+		// A result can be read late, but it cannot have been written between turns.
+		ran := earlier(from, t.to).Sub(t.from)
+		if ran >= by {
+			return t.from.Add(ran - by), last
+		}
+		by -= max(ran, 0)
+	}
+	return from, -1
+}
+
+// before sums up the timed part, which had this length and ended just before the result was seen.
 func (l *timeline) before(seen time.Time, length time.Duration) activity {
-	// A result can be read late, but it cannot have been written between turns.
-	last := len(l.turns) - 1
-	for last >= 0 && l.turns[last].from.After(seen) {
-		last--
-	}
-	if last < 0 {
-		return activity{}
-	}
-	end := earlier(seen, l.turns[last].to)
+	end, last := l.endOf(seen, length)
 	begin := end.Add(-length)
 
 	var a activity

@@ -25,10 +25,13 @@ func TestTimelineTakesOutTheOtherSidesTurns(t *testing.T) {
 		used                 time.Duration
 		seen, length, wantMS float64
 	}{
-		"from 1 to 17":                  {2 * time.Millisecond, 17, 16, 8},
+		"from 1 to 17":                  {2 * time.Millisecond, 17.3, 16, 8},
 		"within one turn":               {2 * time.Millisecond, 17.5, 1, 1},
 		"the result is read in a pause": {2 * time.Millisecond, 19, 13, 7},
-		"a neighbour takes half":        {time.Millisecond, 17, 16, 4},
+		"a neighbour takes half":        {time.Millisecond, 17.3, 16, 4},
+		"printed a turn after it was timed, from 0.9 to 13.9": {2 * time.Millisecond, 16.2, 13, 7},
+		"printed slowly, as only its start shows":             {2 * time.Millisecond, 16.45, 13, 7},
+		"printed quickly, as only its start shows":            {2 * time.Millisecond, 16.25, 15, 7},
 	} {
 		got := everyOtherTwoMilliseconds(5, c.used).before(at(c.seen), duration(c.length/1000)).busy
 		if (got - duration(c.wantMS/1000)).Abs() > time.Microsecond {

@@ -12,6 +12,7 @@ import (
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
 	"github.com/patchbench/patchbench/runner/build"
+	"github.com/patchbench/patchbench/runner/sandbox"
 	"github.com/patchbench/patchbench/runner/settings"
 )
 
@@ -133,7 +134,7 @@ func (p plan) roundCost() time.Duration {
 }
 
 // procs is the GOMAXPROCS of a side that runs alone.
-func (t *trial) procs() int { return cmp.Or(t.Procs, allProcs()) }
+func (t *trial) procs() int { return cmp.Or(t.Procs, sandbox.Procs) }
 
 func (t *trial) request(iterations int) request {
 	// A shared core doubles the time, and a busy machine may do so several times more.

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"time"
 )
@@ -75,6 +76,9 @@ func IsLimit(err error) bool {
 	var limit *LimitError
 	return errors.As(err, &limit)
 }
+
+// Procs is the GOMAXPROCS that this program started with, and that a plain go test would have.
+var Procs = runtime.GOMAXPROCS(0)
 
 // Core is a logical CPU to pin a process to. The zero value pins to none.
 type Core struct {

@@ -17,17 +17,16 @@ func (p *Process) startConfined(ctx context.Context, b Box, c Command) (wait fun
 		return nil, err
 	}
 	s := &streams{exceeded: func() { p.cancel(sizeLimit("output", b.Limits.Output)) }}
-	s.allowance.Store(b.Limits.Output)
 	spare := context.AfterFunc(ctx, func() { _ = r.line.Close() })
 
 	env := slices.Concat([]string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/tmp", "TMPDIR=/tmp"}, b.Env, c.Env, []string{"PWD=" + c.Dir})
 	p.Started = time.Now()
-	if err = s.open(c); err == nil {
+	if err = s.open(c, b.Limits.Output); err == nil {
 		p.pid, err = r.launch(order{c.Args, env, c.Dir, c.Core, b.Limits}, s.theirs)
 	}
+	s.handedOver()
 	if err != nil {
 		spare()
-		closeAll(s.theirs...)
 		r.close()
 		s.finish()
 		if r.used && ctx.Err() == nil { // its last command may have ended the launcher a moment too late to be noticed

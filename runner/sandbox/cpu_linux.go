@@ -27,7 +27,7 @@ func Cores() []Core {
 	}
 	var cores []Core
 	taken := map[string]bool{}
-	for id, left := 0, allowed.Count(); left > 0 && len(cores) < runtime.GOMAXPROCS(0); id++ {
+	for id, left := 0, allowed.Count(); left > 0 && len(cores) < Procs; id++ {
 		if !allowed.IsSet(id) {
 			continue
 		}
@@ -121,29 +121,3 @@ func statusField(status []byte, name string) int64 {
 	n, _ := strconv.ParseInt(string(bytes.TrimSuffix(bytes.TrimSpace(line), []byte(" kB"))), 10, 64)
 	return n
 }
-
-// Timer sleeps for fractions of a millisecond, which time.Sleep rounds to whole ones.
-type Timer struct {
-	fd   int
-	file *os.File
-}
-
-// NewTimer returns a timer for one goroutine, which must close it.
-func NewTimer() (*Timer, error) {
-	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
-	if err != nil {
-		return nil, fmt.Errorf("making a timer: %w", err)
-	}
-	return &Timer{fd, os.NewFile(uintptr(fd), "timer")}, nil
-}
-
-// Sleep waits for d.
-func (t *Timer) Sleep(d time.Duration) {
-	if d > 0 && unix.TimerfdSettime(t.fd, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(d))}, nil) == nil {
-		var expirations [8]byte
-		_, _ = t.file.Read(expirations[:]) // callers read the clock, so waking early is harmless
-	}
-}
-
-// Close frees the timer.
-func (t *Timer) Close() { _ = t.file.Close() }

@@ -68,7 +68,9 @@ func serveLaunches() error {
 	if segments, err := os.Open("/proc/sysvipc/shm"); err == nil {
 		greeting = append(greeting, segments)
 	}
-	for err = host.handOver(greeting...); err == nil; {
+	err = host.handOver(greeting...)
+	closeAll(greeting...)
+	for err == nil {
 		err = launch(host)
 	}
 	return err
@@ -105,6 +107,7 @@ func launch(host *line) error {
 	child, err := pidFile(pid)
 	if err == nil {
 		err = host.handOver(child)
+		closeAll(child)
 	}
 	if err == nil {
 		_, err = host.receiveFiles() // the host has looked the process up, so it may be reaped

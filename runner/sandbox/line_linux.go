@@ -27,9 +27,8 @@ func newLine(end *os.File) (*line, error) {
 	return &line{conn.(*net.UnixConn), gob.NewDecoder(conn), gob.NewEncoder(conn)}, nil
 }
 
-// handOver sends open files, or word that there are none, and closes them here.
+// handOver sends open files, or word that there are none.
 func (l *line) handOver(files ...*os.File) error {
-	defer closeAll(files...)
 	var rights []byte
 	for _, f := range files {
 		rights = append(rights, unix.UnixRights(int(f.Fd()))...)
@@ -72,10 +71,4 @@ func pidOf(file *os.File) (int, error) {
 		return int(pid), nil
 	}
 	return 0, errors.Join(errors.New("a confined process has no number"), err)
-}
-
-func closeAll(files ...*os.File) {
-	for _, f := range files {
-		_ = f.Close() // none has writes to lose, and some are closed already
-	}
 }

@@ -5,6 +5,8 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"io"
+	"os"
 	"time"
 )
 
@@ -54,14 +56,7 @@ func (*Process) Runnable() (int, bool) { return 0, false }
 // PeakMemory is not known.
 func (*Process) PeakMemory() int64 { return 0 }
 
-// Timer sleeps.
-type Timer struct{}
-
-// NewTimer returns a timer.
-func NewTimer() (*Timer, error) { return &Timer{}, nil }
-
 // Sleep waits for d.
-func (*Timer) Sleep(d time.Duration) { time.Sleep(d) }
+func Sleep(d time.Duration) { time.Sleep(d) }
 
-// Close does nothing.
-func (*Timer) Close() {}
+func promptly(pipe *os.File) io.Reader { return pipe }

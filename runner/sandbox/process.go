@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"slices"
@@ -61,12 +62,16 @@ func (p *Process) startOpen(ctx context.Context, b Box, c Command) (wait func() 
 	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
 	cmd.Env = slices.Concat(git.Environ(), []string{"PWD=" + c.Dir, "TMPDIR=" + temp, "TMP=" + temp}, b.Env, c.Env)
 	cmd.Dir, cmd.SysProcAttr = c.Dir, ownGroup()
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, c.Stdout, cmp.Or(c.Stderr, c.Stdout)
 	cmd.Cancel = func() error { return killGroup(cmd.Process) }
-	// A child that outlives the command holds its pipes open.
-	cmd.WaitDelay = time.Second
+	s := &streams{}
 	p.Started = time.Now()
-	if err := c.Core.run(cmd.Start); err != nil {
+	if err = s.open(c, math.MaxInt64); err == nil {
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = s.theirs[0], s.theirs[1], s.theirs[2]
+		err = c.Core.run(cmd.Start)
+	}
+	s.handedOver()
+	if err != nil {
+		s.finish()
 		return nil, errors.Join(err, os.Remove(temp))
 	}
 	p.pid = cmd.Process.Pid
@@ -74,13 +79,11 @@ func (p *Process) startOpen(ctx context.Context, b Box, c Command) (wait func() 
 	return func() error {
 		err := cmd.Wait()
 		_ = killGroup(cmd.Process) // fails if there are no stragglers
-		_ = RemoveAll(temp)        // what is left goes with Scratch
+		s.finish()
+		_ = RemoveAll(temp) // what is left goes with Scratch
 		p.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 		if exit, failed := errors.AsType[*exec.ExitError](err); failed {
 			return &ExitError{exit.String()}
-		}
-		if errors.Is(err, exec.ErrWaitDelay) {
-			return nil
 		}
 		return err
 	}, nil

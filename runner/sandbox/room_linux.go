@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -71,7 +70,7 @@ func (rs *Rooms) giveBack(r *room) {
 		return
 	}
 	// Each core links and runs up to four trees, in turn.
-	most := 8 * runtime.GOMAXPROCS(0)
+	most := 8 * Procs
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	if rs.idle = append(rs.idle, r); len(rs.idle) > most {
