@@ -69,10 +69,10 @@ func (s *survey) profile(ctx context.Context, name rowName) error {
 	if timeRow.Method != report.SharedCore { // it may need every core, or mind company
 		group.SetLimit(1)
 	}
-	for side, program := range s.suiteOf[key].Programs {
+	for side, program := range s.suiteOf[key.suiteKey].Programs {
 		group.Go(func() (err error) {
 			cpu[side], allocations[side], err = profile.Take(ctx, program.Plain, 2*s.settings.BenchmarkTimeout(),
-				"-test.bench="+measure.Exactly("Benchmark"+name.name), "-test.benchtime="+profileTime.String())
+				"-test.bench="+measure.Exactly(key.name), "-test.benchtime="+profileTime.String())
 			return err
 		})
 	}

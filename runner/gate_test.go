@@ -27,6 +27,18 @@ func TestPatchCannotLoosenItsOwnGate(t *testing.T) {
 	}
 }
 
+func TestEditedBenchmarkIsMeasuredInBothVersions(t *testing.T) {
+	const other = "\nfunc Other() { for range 1000 { Sink = (Sink ^ Sink>>29) * 0xbf58476d1ce4e5b9 } }\n"
+	request := newRequest(t,
+		simple(files{"m.go": library("m", 3000, other), "m_test.go": tests("m", benchmark("Work", "for b.Loop() { Other() }"))}),
+		files{"m.go": library("m", 1000, other), "m_test.go": tests("m", benchmark("Work", loop))})
+	request.Profile = true
+	o := run(t, request).wantVote(verdict.Pass, "1 of 2 benchmarks is faster").wantTimes(verdicts{"Work#edited": verdict.Better})
+	if len(o.Profiles) == 0 || o.Profiles[0].Name != "Work#edited" {
+		t.Errorf("got %d profiles, and notes %q; want one of the edited version", len(o.Profiles), o.Notes)
+	}
+}
+
 func TestRenamedAPIVotesOnlyWithUnchangedBenchmarks(t *testing.T) {
 	o := compare(t,
 		simple(files{"old.go": "package m\n\nfunc Old() { Work() }\n", "m_test.go": tests("m", benchmark("Kept", loop), benchmark("Moved", "for b.Loop() { Old() }"))}),

@@ -31,8 +31,8 @@ type survey struct {
 	unproven []topLevel
 
 	suiteOf map[suiteKey]*measure.Suite
-	// measuredIn finds a benchmark's suite again.
-	measuredIn map[rowName]suiteKey
+	// measuredIn finds a row's benchmark again.
+	measuredIn map[rowName]measured
 	reaches    map[matchup]*build.Reach
 	listings   map[listingKey]measure.Listing
 }
@@ -50,6 +50,12 @@ type suiteKey struct {
 	dir string
 }
 
+// measured is a benchmark, by its full name, in a suite.
+type measured struct {
+	suiteKey
+	name string
+}
+
 type listingKey struct {
 	*version
 	dir, name string
@@ -59,7 +65,7 @@ func (c *comparison) newSurvey() (*survey, error) {
 	m, err := c.mixTrees()
 	return &survey{
 		comparison: c, matchups: m, services: newServices(c.settings.Services, c.change.Base, c.change.Candidate),
-		order: map[rowName]int{}, measuredIn: map[rowName]suiteKey{},
+		order: map[rowName]int{}, measuredIn: map[rowName]measured{},
 		suiteOf: map[suiteKey]*measure.Suite{}, reaches: map[matchup]*build.Reach{}, listings: map[listingKey]measure.Listing{},
 	}, err
 }
@@ -134,7 +140,7 @@ func (s *survey) addRow(top topLevel, name string, v verdict.Verdict, reason str
 			procs = sandbox.Procs
 		}
 		s.rows = append(s.rows, report.Row{
-			Package: top.pkg.ImportPath, Name: s.place(top, name), Procs: procs,
+			Package: top.pkg.ImportPath, Name: s.place(top, measure.ShortName(name)), Procs: procs,
 			Unit: verdict.UnitTime, Better: verdict.LowerIsBetter, Verdict: v, Reason: reason,
 		})
 	}
@@ -172,16 +178,15 @@ func (s *survey) addToSuite(ctx context.Context, m matchup, top topLevel, b meas
 		}
 		s.suiteOf[key], s.suites = suite, append(s.suites, suite)
 	}
-	s.measuredIn[rowName{top.pkg.ImportPath, s.place(top, b.Name)}] = key
+	s.measuredIn[rowName{top.pkg.ImportPath, s.place(top, b.RowName())}] = measured{key, b.Name}
 	for _, b.Procs = range s.procsList() {
 		s.suiteOf[key].Benchmarks = append(s.suiteOf[key].Benchmarks, b)
 	}
 	return nil
 }
 
-// place gives a benchmark the next place in the report, and returns its name there.
+// place gives a row the next place in the report, and returns its name.
 func (s *survey) place(top topLevel, name string) string {
-	name = measure.ShortName(name)
 	s.order[rowName{top.pkg.ImportPath, name}] = len(s.order)
 	return name
 }

@@ -155,23 +155,23 @@ func (s *survey) triageKept(ctx context.Context, d *declared, name string) error
 		s.addTrouble(d.topLevel, name, found, report.CandidateSide)
 		return err
 	}
+	if placed, err := s.try(ctx, s.baseTests, d, measure.Benchmark{Name: name}, verdict.Identical); placed || err != nil {
+		if err == nil && d.edited {
+			// An author often edits a benchmark so that it shows the gain, which the base's version then misses.
+			_, err = s.tryPatchsTests(ctx, d, measure.Benchmark{Name: name, Reason: "as the patch edits it, on both sides", AsEdited: true})
+		}
+		return err
+	}
+	placed, err := s.try(ctx, s.candidateTests, d, measure.Benchmark{Name: name, Reason: "measured with the patch's tests, since the base's no longer run"}, verdict.Identical)
+	if placed || err != nil {
+		return err
+	}
 	lastResort := measure.Benchmark{Name: name, Reason: "each side ran its own tests"}
 	if d.edited || s.testdataChanged() {
 		lastResort.Outcome, lastResort.Reason = verdict.Unrated, "each side ran its own, different benchmark"
 	}
-	for _, option := range []struct {
-		matchup
-		measure.Benchmark
-	}{
-		{s.baseTests, measure.Benchmark{Name: name}},
-		{s.candidateTests, measure.Benchmark{Name: name, Reason: "measured with the patch's tests, since the base's no longer run"}},
-		{s.ownTests, lastResort},
-	} {
-		if placed, err := s.try(ctx, option.matchup, d, option.Benchmark, verdict.Identical); placed || err != nil {
-			return err
-		}
-	}
-	return nil // the last always runs
+	_, err = s.try(ctx, s.ownTests, d, lastResort, verdict.Identical) // which always runs
+	return err
 }
 
 // triageDropped still measures a benchmark that the patch removes or skips, in case that hides a slowdown.
@@ -185,16 +185,20 @@ func (s *survey) triageDropped(ctx context.Context, d *declared, b measure.Bench
 
 // triageNew compares a new benchmark if the base's code can run it and differs, and otherwise only times it.
 func (s *survey) triageNew(ctx context.Context, d *declared, name string) error {
-	same, err := s.identical(ctx, s.candidateTests, d.pkg.Dir)
-	placed := false
-	if err == nil && !same {
-		placed, err = s.try(ctx, s.candidateTests, d, measure.Benchmark{Name: name, Reason: "new in this patch", IsNew: true}, "")
-	}
+	placed, err := s.tryPatchsTests(ctx, d, measure.Benchmark{Name: name, Reason: "new in this patch", IsNew: true})
 	if err == nil && !placed {
 		candidate := s.ownTests[report.CandidateSide]
 		_, err = s.try(ctx, matchup{candidate, candidate}, d, measure.Benchmark{Name: name, Outcome: verdict.Added}, "")
 	}
 	return err
+}
+
+// tryPatchsTests places a benchmark as the patch wrote it, if the base's code can run that and differs.
+func (s *survey) tryPatchsTests(ctx context.Context, d *declared, b measure.Benchmark) (placed bool, err error) {
+	if same, err := s.identical(ctx, s.candidateTests, d.pkg.Dir); same || err != nil {
+		return false, err
+	}
+	return s.try(ctx, s.candidateTests, d, b, "")
 }
 
 // try places a benchmark if both of a matchup's versions run it. If they are

@@ -9,7 +9,6 @@
 package measure
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -62,6 +61,16 @@ type Benchmark struct {
 	Reason  string
 	// IsNew is set if only the candidate declares it. It is then timed whatever it reaches.
 	IsNew bool
+	// AsEdited is set for the patch's version of a benchmark whose base version is measured too.
+	AsEdited bool
+}
+
+// RowName is the benchmark's name in the report.
+func (b Benchmark) RowName() string {
+	if b.AsEdited {
+		return ShortName(b.Name) + "#edited"
+	}
+	return ShortName(b.Name)
 }
 
 // Options steer a run.
@@ -159,24 +168,6 @@ type step struct {
 	exclusive bool
 	do        func(*trial, context.Context, seat) error
 }
-
-// setDeadline allows the project's budget, or else roughly what benchstat's
-// recipe would take, by what is known so far of each benchmark's cost.
-// Few comparisons come near it, since a decided row takes no more.
-func (s *session) setDeadline() {
-	const perBenchmark, slowRounds = 20 * time.Second, 30
-	var total time.Duration
-	for _, t := range s.trials {
-		round := t.FirstRun[base] + t.FirstRun[candidate]
-		if t.sized {
-			round = t.roundCost()
-		}
-		total += max(perBenchmark, slowRounds*round)
-	}
-	s.deadline = s.started.Add(cmp.Or(time.Duration(s.Settings.Budget), min(max(total, 2*time.Minute), 2*time.Hour)))
-}
-
-func (s *session) outOfTime() bool { return time.Now().After(s.deadline) }
 
 // forEach takes every open trial through one step of preparation.
 func (s *session) forEach(ctx context.Context, lot []*trial, step step) error {

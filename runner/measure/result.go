@@ -36,7 +36,7 @@ func (s *session) result(trials []*trial) *Result {
 			result.LeftOut = append(append(result.LeftOut, p[base].output.LeftOut...), p[candidate].output.LeftOut...)
 		}
 		if len(t.pilots) > 0 && t.Outcome != verdict.Added && t.hidesWork() {
-			result.Unaccounted = append(result.Unaccounted, ShortName(t.Name))
+			result.Unaccounted = append(result.Unaccounted, t.RowName())
 		}
 	}
 	if i := slices.IndexFunc(s.trials, func(t *trial) bool { return len(t.pilots) > 0 }); i >= 0 {

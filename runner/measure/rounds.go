@@ -192,6 +192,7 @@ func (s *session) runRounds(ctx context.Context, a assignment, l layout, rounds 
 	case err == nil:
 		t.spent += time.Since(started)
 		if t.record(pairs, l, s.noisyRows) {
+			t.decided = t.decided || s.notWorthMore(t)
 			s.reportRounds()
 		}
 	case alternating:
@@ -220,10 +221,12 @@ func (t *trial) record(pairs []pair, l layout, noisyRows int) (looked bool) {
 		t.spread = spread
 	}
 	t.rowsAtLook = noisyRows
-	undecided := func(u unit) bool {
-		return u.votes() && len(u.rounds) > 0 && u.judge(noisyRows).Verdict == verdict.Unsure
+	for i, u := range t.units {
+		if u.votes() && len(u.rounds) > 0 {
+			t.units[i].lastLook = u.judge(noisyRows)
+		}
 	}
-	t.decided = t.layouts == verdict.MaxLayouts || !slices.ContainsFunc(t.units, undecided)
+	t.decided = t.layouts == verdict.MaxLayouts || !slices.ContainsFunc(t.units, unit.undecided)
 	return true
 }
 

@@ -11,7 +11,7 @@ import (
 
 // rows returns the trial's rows, time first. There is at least one.
 func (t *trial) rows(noisyRows int) []report.Row {
-	blank := report.Row{Package: t.suite.ImportPath, Name: ShortName(t.Name), Procs: t.procs(), Unit: verdict.UnitTime, Better: verdict.LowerIsBetter}
+	blank := report.Row{Package: t.suite.ImportPath, Name: t.RowName(), Procs: t.procs(), Unit: verdict.UnitTime, Better: verdict.LowerIsBetter}
 	if t.ending != "" || len(t.units) == 0 {
 		blank.Verdict, blank.Reason = cmp.Or(t.ending, verdict.Skipped), cmp.Or(t.why, "it reports no finite value")
 		return []report.Row{blank}

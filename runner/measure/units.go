@@ -19,6 +19,8 @@ type unit struct {
 	// pilotOnly is set if it does none of these, so that a shared core would garble it.
 	pilotOnly bool
 	rounds    []verdict.Round
+	// lastLook is empty for a unit that does not vote.
+	lastLook verdict.Judgement
 }
 
 // votes reports whether sampling should go on for this unit's sake. Throughput only repeats time.
