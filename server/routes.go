@@ -103,6 +103,11 @@ func (s *Server) serveCommits(c echo.Context, v *visit) error {
 	if err != nil {
 		return err
 	}
+	if v.request.Method == http.MethodGet { // the first request of a fetch
+		if err := m.FetchSubmodules(v.request.Context(), v.comparison.Change); err != nil {
+			s.log.Warn("fetching submodules", "comparison", v.comparison.ID, "error", err)
+		}
+	}
 	return m.ServeFetch(c.Response(), v.request)
 }
 

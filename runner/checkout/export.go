@@ -15,8 +15,14 @@ import (
 // Export writes a commit's files to dir as git checkout would, through an
 // index of its own. It returns the submodules that the repository does not hold, each with its commit.
 func Export(ctx context.Context, repo git.Repo, commit, dir string) (missing map[string]string, err error) {
+	missing = map[string]string{}
+	return missing, export(ctx, repo, commit, dir, "", missing)
+}
+
+// export lays out the repository or the submodule whose path from the root is prefix.
+func export(ctx context.Context, repo git.Repo, commit, dir, prefix string, missing map[string]string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, err
+		return err
 	}
 	index := dir + ".index"
 	defer func() { _ = os.Remove(index) }()
@@ -29,13 +35,12 @@ func Export(ctx context.Context, repo git.Repo, commit, dir string) (missing map
 		}, args...)...)
 	}
 	if _, err := run("read-tree", "--reset", "-u", commit); err != nil {
-		return nil, fmt.Errorf("checking out %.12s: %w", commit, err)
+		return fmt.Errorf("checking out %.12s: %w", commit, err)
 	}
 	entries, err := run("ls-files", "--stage", "-z")
 	if err != nil {
-		return nil, err
+		return err
 	}
-	missing = map[string]string{}
 	for entry := range strings.SplitSeq(entries, "\x00") {
 		link, isSubmodule := strings.CutPrefix(entry, "160000 ")
 		if !isSubmodule {
@@ -43,20 +48,20 @@ func Export(ctx context.Context, repo git.Repo, commit, dir string) (missing map
 		}
 		pinned, _, _ := strings.Cut(link, " ")
 		_, path, _ := strings.Cut(link, "\t")
-		submodule := git.Repo{Dir: filepath.Join(repo.Dir, path), Env: repo.Env}
-		if _, err := submodule.Resolve(ctx, pinned); err != nil {
-			missing[path] = pinned
-			continue
+		submodule := repo
+		if !repo.Has(ctx, git.SubmoduleRef(prefix+path, pinned)) {
+			submodule.Dir = filepath.Join(repo.Dir, path)
+			// Without its own .git, a directory would answer for the repository around it.
+			if !exists(filepath.Join(submodule.Dir, ".git")) || !submodule.Has(ctx, pinned) {
+				missing[prefix+path] = pinned
+				continue
+			}
 		}
-		nested, err := Export(ctx, submodule, pinned, filepath.Join(dir, path))
-		if err != nil {
-			return nil, err
-		}
-		for inner, pinned := range nested {
-			missing[path+"/"+inner] = pinned
+		if err := export(ctx, submodule, pinned, filepath.Join(dir, path), prefix+path+"/", missing); err != nil {
+			return err
 		}
 	}
-	return missing, nil
+	return nil
 }
 
 // CopyWorkingTree copies a checkout's files as they are now: tracked or new, but not ignored.

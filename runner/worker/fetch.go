@@ -16,7 +16,7 @@ import (
 // serverPatience outlasts a dead server's last announcement.
 const serverPatience = 4 * store.AnnounceEvery
 
-// fetchCommits brings the pinned commits into the bare repository at dir.
+// fetchCommits brings the pinned commits, and their submodules', into the bare repository at dir.
 func (a *attempt) fetchCommits(ctx context.Context, dir string) error {
 	repo := git.Bare(dir)
 	var missing []string
@@ -26,9 +26,10 @@ func (a *attempt) fetchCommits(ctx context.Context, dir string) error {
 			missing = append(missing, "+"+ref+":"+ref)
 		}
 	}
-	if len(missing) == 0 {
+	if len(missing) == 0 && !repo.HasSubmodules(ctx, a.BaseCommit) {
 		return nil
 	}
+	missing = append(missing, "+"+git.SubmoduleRefs+"*:"+git.SubmoduleRefs+"*")
 	jobURL, err := a.findServer(ctx)
 	if err != nil {
 		return err

@@ -149,15 +149,11 @@ func (m *Mirror) fetchFork(ctx context.Context, scratch git.Repo, p model.Propos
 	if _, err := scratch.Run(ctx, "check-ref-format", "refs/heads/"+p.Head); err != nil {
 		return "", model.Refuse(model.ErrInvalid, "%q is not the name of a branch", p.Head)
 	}
-	anonymous := scratch.WithEnv("GIT_ALLOW_PROTOCOL=https:http", "HOME="+scratch.Dir, "XDG_CONFIG_HOME=", "NETRC="+os.DevNull,
-		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_PARAMETERS=", "GIT_ASKPASS=", "SSH_ASKPASS=")
-	anonymous = anonymous.WithConfig("credential.helper", "", "http.followRedirects", "false",
-		"fetch.fsckObjects", "true", "fetch.unpackLimit", "1", "maintenance.auto", "false", "http.lowSpeedLimit", "1", "http.lowSpeedTime", "30")
-
 	fetching, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	go stopWhenOversized(fetching, stop, scratch.Dir)
-	fetch := anonymous.Command(fetching, "fetch", "--quiet", "--no-tags", "--", p.Fork, "+"+p.Head+":refs/incoming")
+	stranger := anonymous(scratch, "fetch.fsckObjects", "true", "fetch.unpackLimit", "1")
+	fetch := stranger.Command(fetching, "fetch", "--quiet", "--no-tags", "--", p.Fork, "+"+p.Head+":refs/incoming")
 	git.EndWithHelpers(fetch)
 	fetch.WaitDelay = time.Second
 	if out, err := fetch.CombinedOutput(); err != nil {
