@@ -99,3 +99,11 @@ func TestATestThatNeedsAnotherIsNotExcused(t *testing.T) {
 	compare(t, simple(files{"u/u.go": "package u\n\nconst Answer = 42\n", "u/u_test.go": unit}), files{"u/u.go": "package u\n\nconst Answer = 41\n"}).
 		wantVote(verdict.Fail, "The patch fails TestSecond")
 }
+
+func TestAnOldFailureHidesNoNewCrash(t *testing.T) {
+	unit := tests("u", `func TestOld(t *testing.T) { t.Fail() }
+		func TestLater(t *testing.T) { if Answer != 42 { go func() { panic("boom") }(); time.Sleep(time.Minute) } }`)
+	answer := func(n int) string { return fmt.Sprintln("package u\n\nconst Answer =", n) }
+	compare(t, simple(files{"u/u.go": answer(42), "u/u_test.go": unit}), files{"u/u.go": answer(41)}).wantVote(verdict.Fail, "The patch fails its tests with a crash")
+	compare(t, simple(files{"u/u.go": answer(40), "u/u_test.go": unit}), files{"u/u.go": answer(41)}).wantCheck(report.Unit, verdict.Warn, "on the base too")
+}

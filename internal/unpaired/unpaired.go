@@ -36,16 +36,17 @@ func Compare(files [2]File, threshold float64) *report.Report {
 	var removed []string
 	for i := range r.Benchmarks {
 		row := &r.Benchmarks[i]
+		// With -count, a benchmark may give some samples before it fails.
 		switch {
-		case row.Verdict != verdict.Removed || row.Unit != verdict.UnitTime:
-		case slices.ContainsFunc(current.Failed, func(name string) bool { return name == row.Name || name == row.Label() }):
+		case row.Unit != verdict.UnitTime:
+		case current.fails(row) && (row.Verdict == verdict.Removed || !old.fails(row)):
 			row.Verdict, row.Reason = verdict.Failed, "it fails in "+current.Name
-		case slices.Contains(current.FailedPackages, row.Package) && !slices.Contains(old.FailedPackages, row.Package):
+		case len(row.Samples.Candidate) < len(row.Samples.Base) && slices.Contains(current.FailedPackages, row.Package) && !slices.Contains(old.FailedPackages, row.Package):
 			row.Verdict, row.Reason = verdict.Failed, "its package fails in "+current.Name
-		default:
+		case row.Verdict == verdict.Removed:
 			removed = append(removed, row.Label())
 		}
-		if mismatch != "" && row.Method == report.Unpaired {
+		if mismatch != "" && row.Method == report.Unpaired && row.Verdict != verdict.Failed {
 			row.Verdict, outcome.WhyNothing = verdict.Unrated, mismatch+", so the changes are shown without a vote"
 		}
 	}
@@ -67,6 +68,10 @@ func Compare(files [2]File, threshold float64) *report.Report {
 	r.AddBench(outcome)
 	r.Conclude()
 	return r
+}
+
+func (f File) fails(row *report.Row) bool {
+	return slices.ContainsFunc(f.Failed, func(name string) bool { return name == row.Name || name == row.Label() })
 }
 
 // mismatchOf says why the files may not be measurements of the same thing, if it shows.

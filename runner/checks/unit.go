@@ -25,6 +25,8 @@ const (
 	retryTime          = 30 * time.Second
 	// wholePackage stands for a failure that names no test, such as an exit from TestMain.
 	wholePackage = "its tests"
+	// laterCrash stands for such a failure after others, which must not hide it.
+	laterCrash = "its tests with a crash or a hang"
 )
 
 // TestSuite is one package's own tests on each side.
@@ -143,7 +145,7 @@ func confirm(ctx context.Context, suite TestSuite, failed []string) ([]string, e
 // narrowTo spares a slow suite its retries if the failed tests, run by themselves,
 // fail on the candidate alone. Otherwise they may depend on the tests before them.
 func narrowTo(ctx context.Context, failed []string, base, candidate *build.Program) (flags []string, err error) {
-	if slices.Contains(failed, wholePackage) {
+	if slices.Contains(failed, wholePackage) || slices.Contains(failed, laterCrash) {
 		return nil, nil
 	}
 	flags = []string{selecting(failed...)}
@@ -170,13 +172,19 @@ func selecting(tests ...string) string {
 type suiteResult struct {
 	failed []string
 	log    string
+	// cutShort is set if it ended before the last test had.
+	cutShort bool
 }
 
 func (r suiteResult) fails(test string) bool {
-	return slices.Contains(r.failed, test) || slices.Contains(r.failed, wholePackage)
+	return slices.Contains(r.failed, test) || slices.Contains(r.failed, wholePackage) || test == laterCrash && r.cutShort
 }
 
-var failedTest = regexp.MustCompile(`(?m)--- FAIL: (\S+) \(`)
+var (
+	failedTest = regexp.MustCompile(`(?m)--- FAIL: (\S+) \(`)
+	// lastWord follows the last test.
+	lastWord = regexp.MustCompile(`(?m)FAIL$`)
+)
 
 func runTests(ctx context.Context, program *build.Program, flags ...string) (suiteResult, error) {
 	if program == nil {
@@ -188,7 +196,7 @@ func runTests(ctx context.Context, program *build.Program, flags ...string) (sui
 	if !sandbox.IsFailure(err) {
 		return suiteResult{}, err
 	}
-	result := suiteResult{log: log + err.Error() + "\n"}
+	result := suiteResult{log: log + err.Error() + "\n", cutShort: !lastWord.MatchString(log)}
 	for _, m := range failedTest.FindAllStringSubmatch(log, -1) {
 		// A subtest speaks for its parent, so that an old failure cannot hide a new one beside it.
 		result.failed = slices.DeleteFunc(result.failed, func(test string) bool { return strings.HasPrefix(m[1], test+"/") })
@@ -196,6 +204,8 @@ func runTests(ctx context.Context, program *build.Program, flags ...string) (sui
 	}
 	if len(result.failed) == 0 {
 		result.failed = []string{wholePackage}
+	} else if result.cutShort && !strings.Contains(log, "[recovered") { // a test that panics is named
+		result.failed = append(result.failed, laterCrash)
 	}
 	return result, nil
 }
