@@ -151,9 +151,13 @@ func (s *Server) rerun(ctx context.Context, v *visit) (model.Comparison, error) 
 	if err != nil {
 		return model.Comparison{}, err
 	}
-	return s.store.Enqueue(ctx, store.Submission{
-		Change: v.comparison.Change, Project: v.project, SubmitterID: v.caller.ID, Content: content, MaxQueued: s.config.MaxQueued,
-	})
+	change := v.comparison.Change
+	if replaced, err := s.store.Replaced(ctx, v.comparison.ID); err != nil {
+		return model.Comparison{}, err
+	} else if replaced {
+		change.Series = "" // or it would pass for the newest revision
+	}
+	return s.store.Enqueue(ctx, store.Submission{Change: change, Project: v.project, SubmitterID: v.caller.ID, Content: content, MaxQueued: s.config.MaxQueued})
 }
 
 // complete adds a comparison's address and, if it has one, its report.

@@ -27,7 +27,8 @@ func (s *Server) useMiddleware() {
 		s.echo.IPExtractor = echo.ExtractIPFromXFFHeader()
 	}
 	s.echo.Use(s.observe, middleware.RecoverWithConfig(middleware.RecoverConfig{DisableErrorHandler: true, LogErrorFunc: s.logPanic}),
-		secureHeaders, s.limitRate(), refuseCrossSite(), s.limitBody, s.authorize)
+		secureHeaders, limitRate(s.config.RequestsPerSecond, false), limitRate(max(s.config.RequestsPerSecond, jobRequestsPerSecond), true),
+		refuseCrossSite(), s.limitBody, s.authorize)
 }
 
 // observe logs and counts a request by its route, never its path: some paths hold tokens.
@@ -69,11 +70,13 @@ func secureHeaders(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-func (s *Server) limitRate() echo.MiddlewareFunc {
-	perSecond := s.config.RequestsPerSecond
+// jobRequestsPerSecond lets a runner ask for every module of a project at once.
+const jobRequestsPerSecond = 500
+
+// limitRate counts either runners' requests or everybody else's.
+func limitRate(perSecond int, forJobs bool) echo.MiddlewareFunc {
 	return middleware.RateLimiterWithConfig(middleware.RateLimiterConfig{
-		// A runner asks for every module of a project at once.
-		Skipper: func(c echo.Context) bool { return strings.HasPrefix(c.Path(), jobsPrefix) },
+		Skipper: func(c echo.Context) bool { return strings.HasPrefix(c.Path(), jobsPrefix) != forJobs },
 		Store:   middleware.NewRateLimiterMemoryStoreWithConfig(middleware.RateLimiterMemoryStoreConfig{Rate: rate.Limit(perSecond), Burst: 10 * perSecond}),
 		DenyHandler: func(c echo.Context, _ string, _ error) error {
 			c.Response().Header().Set("Retry-After", "1")

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"fmt"
 	"sync"
 	"testing"
 
@@ -38,5 +39,18 @@ func TestAPatchSentAgainAfterAnotherIsCurrent(t *testing.T) {
 			t.Fatalf("%s: got comparison %d (%v), want %d", name, c.ID, err, want)
 		}
 		f.finish(c.ID)
+	}
+}
+
+func TestRerunOfAReplacedRevisionIsNotTheLatest(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.finish(f.submitAs(f.admin, model.Proposal{Patch: []byte(testbed.StalePatch), PatchName: "KEY-1.001.patch"}).ID)
+	f.finish(f.submitAs(f.admin, docsPatch("KEY-1.002.patch")).ID)
+	for _, c := range []struct{ rerun, latest int64 }{{1, 2}, {2, 4}, {2, 5}} {
+		again, err := f.admin.Rerun(t.Context(), c.rerun)
+		testbed.Check(t, err)
+		f.finish(again.ID)
+		f.send("GET", "/projects/tiny/issues/KEY-1", f.admin.Token, "").want(t, 200, fmt.Sprintf(`The latest is <a href="/comparisons/%d">`, c.latest)).want(t, 200, "revision 2")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/patchbench/patchbench/internal/model"
+	"github.com/patchbench/patchbench/internal/patch"
 )
 
 // A Revision is a comparison as one step of a review.
@@ -31,6 +32,11 @@ func revisionsOf(comparisons []model.Comparison, reviews []model.Review) []Revis
 		}
 	}
 	return revisions
+}
+
+// Number is the revision that the patch's name gives, or 0.
+func (r Revision) Number() int {
+	return patch.ParseName(r.PatchName, func(name string) bool { return name == r.BaseRef }).Revision
 }
 
 // Acceptance is the review that accepted the regression, if any did. It has lapsed if there is a newer revision.

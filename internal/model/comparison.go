@@ -61,7 +61,7 @@ type Comparison struct {
 	Vote       verdict.Vote     `json:"vote,omitempty"`
 	Profiling  bool             `json:"profiling,omitempty" doc:"It is done and its vote is final, but the report's profiles are still being taken."`
 	Message    string           `json:"message,omitempty" doc:"Why it failed, was canceled or is being tried again."`
-	Ahead      int              `json:"ahead,omitempty" doc:"Comparisons that were queued before it and still wait."`
+	Ahead      int              `json:"ahead,omitempty" doc:"Comparisons that were queued before it and still wait for the same runner label."`
 	Progress   *report.Progress `json:"progress,omitempty"`
 	Attempt    int              `json:"attempt"`
 	Runner     string           `json:"runner,omitempty"`

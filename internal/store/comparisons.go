@@ -16,7 +16,8 @@ const selectComparisons = `
 	SELECT c.id, project_id, p.name AS project, submitter_id, u.name AS submitter, ` + changeColumns + `,
 		state, vote, profiling, message, progress, attempt, runner, c.created_at, started_at, finished_at,
 		CASE state WHEN 'queued' THEN
-			(SELECT count(*) FROM comparisons w WHERE w.finished_at IS NULL AND w.state = 'queued' AND w.background = '' AND w.id < c.id)
+			(SELECT count(*) FROM comparisons w JOIN projects wp ON wp.id = w.project_id
+				WHERE w.finished_at IS NULL AND w.state = 'queued' AND w.background = '' AND w.id < c.id AND wp.runner_label = p.runner_label)
 		ELSE 0 END AS ahead
 	FROM comparisons c JOIN projects p ON p.id = project_id JOIN users u ON u.id = submitter_id `
 
@@ -119,6 +120,15 @@ func sameComparison(ctx context.Context, q querier, sub Submission) (model.Compa
 		ORDER BY c.id DESC LIMIT 1`,
 		sub.Project.ID, sub.Issue, sub.BaseCommit, sub.HeadCommit, sub.PatchName, sub.Trusted, sub.Content)
 	return c, orMissing(err, "this change has not been compared")
+}
+
+// Replaced reports whether the newest comparison of a comparison's series is of another patch or head.
+func (s *Store) Replaced(ctx context.Context, id int64) (bool, error) {
+	return value[bool](ctx, s.pool, `
+		SELECT EXISTS (SELECT FROM comparisons c JOIN changes own ON own.comparison_id = c.id,
+			LATERAL (SELECT id, head_commit FROM comparisons WHERE project_id = c.project_id AND series <> '' AND series = c.series ORDER BY id DESC LIMIT 1) newest
+			JOIN changes other ON other.comparison_id = newest.id
+			WHERE c.id = $1 AND (newest.head_commit <> c.head_commit OR c.head_commit = '' AND other.content <> own.content))`, id)
 }
 
 // Content returns a comparison's patch, or the pack of its commits.
