@@ -60,6 +60,11 @@ type Request struct {
 	Progress func(report.Progress)
 }
 
+// A RepositoryError lies in what was to be compared, so another attempt would only repeat it.
+type RepositoryError struct{ error }
+
+func (e RepositoryError) Unwrap() error { return e.error }
+
 // comparison is one call of Compare.
 type comparison struct {
 	Request

@@ -81,6 +81,40 @@ func TestTheBuildIsConfined(t *testing.T) {
 	}
 }
 
+// The C preprocessor is as near as a patch comes to running in the build.
+func TestTheBuildSeesNeitherTheOtherSideNorTheEnvironment(t *testing.T) {
+	t.Setenv("CGO_CFLAGS", "-O2 -DFROM_THE_ENVIRONMENT")
+	request := newRequest(t, simple(nil), nil)
+	cgo := func(pkg, code string) string { return "package " + pkg + "\n\n/*\n" + code + "\n*/\nimport \"C\"\n" }
+	testbed.RepoAt(t, request.Repo).Commit("Probe", files{
+		"side/c.go": cgo("side", fmt.Sprintf("#if __has_include(%q)\n#error reached the other side\n#endif", filepath.Join(request.CacheDir, "work", "base", "go.mod"))),
+		"env/c.go":  cgo("env", "#ifdef FROM_THE_ENVIRONMENT\n#error reached the environment\n#endif"),
+	})
+	run(t, request).wantCheck(report.Compile, verdict.Fail, "reached the other side").wantCheck(report.Compile, verdict.Fail, "reached the environment")
+	request.Sandbox = true
+	run(t, request).wantCheck(report.Compile, verdict.Pass, "")
+}
+
+func TestTheSetUpCommandIsConfined(t *testing.T) {
+	t.Setenv("PATCHBENCH_TEST_SECRET", secretText)
+	probe := fmt.Sprintf(`found() { echo "reached $1"; status=1; }
+		cat %q && found "a host file"
+		bash -c 'exec 3<>/dev/tcp/%s' && found "the network"
+		[ -n "$PATCHBENCH_TEST_SECRET" ] && found "the environment"
+		touch ../base/planted && found "the other side"
+		for cache in go-build go-path; do touch ../../$cache/planted && rm ../../$cache/planted && found $cache; done
+		exit ${status:-0}`, hostFile(t), strings.Replace(listen(t, "tcp", "127.0.0.1:0"), ":", "/", 1))
+	request := newRequest(t, simple(files{".patchbench.yaml": "setup: sh setup.sh\n", "setup.sh": ""}), files{"setup.sh": probe})
+	request.Sandbox, request.Budget = true, 1
+	run(t, request).wantCheck(report.Compile, verdict.Pass, "")
+
+	request.Sandbox = false
+	open := run(t, request)
+	for _, what := range []string{"a host file", "the network", "the other side", "the environment", "go-build", "go-path"} {
+		open.wantCheck(report.Compile, verdict.Fail, "reached "+what)
+	}
+}
+
 func TestPassingALimitIsReportedAsSuch(t *testing.T) {
 	request := newRequest(t, simple(nil), files{"hog/hog_test.go": tests("hog", benchmark("Hog", `
 		var kept [][]byte

@@ -1,6 +1,7 @@
 package runner_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -30,13 +31,22 @@ func TestPatchCannotLoosenItsOwnGate(t *testing.T) {
 func TestEditedBenchmarkIsMeasuredInBothVersions(t *testing.T) {
 	const other = "\nfunc Other() { for range 1000 { Sink = (Sink ^ Sink>>29) * 0xbf58476d1ce4e5b9 } }\n"
 	request := newRequest(t,
-		simple(files{"m.go": library("m", 3000, other), "m_test.go": tests("m", benchmark("Work", "for b.Loop() { Other() }"))}),
-		files{"m.go": library("m", 1000, other), "m_test.go": tests("m", benchmark("Work", loop))})
+		simple(files{"m.go": library("m", 9000, other), "m_test.go": tests("m", benchmark("Work", "for b.Loop() { Other() }"))}),
+		files{"m.go": library("m", 3000, other), "m_test.go": tests("m", benchmark("Work", loop))})
 	request.Profile = true
 	o := run(t, request).wantVote(verdict.Pass, "1 of 2 benchmarks is faster").wantTimes(verdicts{"Work#edited": verdict.Better})
 	if len(o.Profiles) == 0 || o.Profiles[0].Name != "Work#edited" {
 		t.Errorf("got %d profiles, and notes %q; want one of the edited version", len(o.Profiles), o.Notes)
 	}
+}
+
+func TestNewUnitTestsDoNotKeepANewBenchmarkFromTheBase(t *testing.T) {
+	helper := func(times int) string { return fmt.Sprintf("func often() { for range %d { Work() } }\n", times) }
+	compare(t, simple(files{"unit_test.go": tests("m", helper(1))}), files{
+		"m.go":         library("m", 300, "\nfunc fresh() {}\n"),
+		"unit_test.go": tests("m", helper(9), "func TestFresh(*testing.T) { fresh() }\n"),
+		"new_test.go":  tests("m", benchmark("New", loop), benchmark("Helped", "for b.Loop() { often() }")),
+	}).wantVote(verdict.Pass, "faster").wantTimes(verdicts{"New": verdict.Better, "Helped": verdict.Added})
 }
 
 func TestRenamedAPIVotesOnlyWithUnchangedBenchmarks(t *testing.T) {

@@ -178,7 +178,7 @@ func (c *comparison) readSettings(base *checkout.Tree, prefix string) error {
 	}
 	s, err := settings.Parse(data)
 	if err != nil {
-		return fmt.Errorf("in the base commit, %w", err)
+		return RepositoryError{fmt.Errorf("in the base commit, %w", err)}
 	}
 	if len(c.Packages) > 0 {
 		s.Packages = nil

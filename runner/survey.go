@@ -12,7 +12,11 @@ import (
 	"github.com/patchbench/patchbench/runner/build"
 	"github.com/patchbench/patchbench/runner/measure"
 	"github.com/patchbench/patchbench/runner/sandbox"
+	"github.com/patchbench/patchbench/runner/settings"
 )
+
+// maxBenchmarks is the most that one comparison will time.
+const maxBenchmarks = 10_000
 
 // survey finds out which benchmarks each version can run, and sorts them into
 // suites to measure and rows that need no measuring.
@@ -179,6 +183,9 @@ func (s *survey) addToSuite(ctx context.Context, m matchup, top topLevel, b meas
 		s.suiteOf[key], s.suites = suite, append(s.suites, suite)
 	}
 	s.measuredIn[rowName{top.pkg.ImportPath, s.place(top, b.RowName())}] = measured{key, b.Name}
+	if len(s.measuredIn)*len(s.procsList()) > maxBenchmarks {
+		return RepositoryError{fmt.Errorf("the benchmarks are over the limit of %d in one run; choose some with --bench or in %s", maxBenchmarks, settings.FileName)}
+	}
 	for _, b.Procs = range s.procsList() {
 		s.suiteOf[key].Benchmarks = append(s.suiteOf[key].Benchmarks, b)
 	}

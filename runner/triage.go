@@ -18,8 +18,9 @@ type declared struct {
 	topLevel
 	// on says which sides declare it.
 	on [2]bool
-	// edited is set if both do, and its code differs.
-	edited bool
+	// edited is set if both do, and its code differs; rewritten, if that is not only the code that all share.
+	edited, rewritten bool
+	candidateCode     build.BenchmarkCode
 	// same is set if it provably behaves alike on both. whySame is for when its package does not.
 	same    bool
 	whySame string
@@ -72,8 +73,9 @@ func (s *survey) declaredIn(dir string) []*declared {
 	for _, code := range s.benchmarksOf(s.change.Candidate, dir) {
 		if i, known := index[code.Name]; known {
 			all[i].on[report.CandidateSide], all[i].edited = true, code != onBase[code.Name]
+			all[i].rewritten, all[i].candidateCode = code.OwnDigest != onBase[code.Name].OwnDigest, code
 		} else {
-			all = append(all, &declared{topLevel: topLevel{pkg, code.Name}, on: [2]bool{false, true}})
+			all = append(all, &declared{topLevel: topLevel{pkg, code.Name}, on: [2]bool{false, true}, candidateCode: code})
 		}
 	}
 	return all
@@ -98,6 +100,8 @@ func (s *survey) surveyTopLevel(ctx context.Context, d *declared) (err error) {
 			}
 		}
 	}
+	// An edit that adds or drops cases most likely leaves the others as they were.
+	d.rewritten = d.rewritten && slices.EqualFunc(own[0], own[1], func(a, b measure.Found) bool { return a.Name == b.Name })
 	for _, name := range leafNames(own) {
 		if err := s.triage(ctx, d, name, own); err != nil {
 			return err
@@ -156,7 +160,7 @@ func (s *survey) triageKept(ctx context.Context, d *declared, name string) error
 		return err
 	}
 	if placed, err := s.try(ctx, s.baseTests, d, measure.Benchmark{Name: name}, verdict.Identical); placed || err != nil {
-		if err == nil && d.edited {
+		if err == nil && d.rewritten {
 			// An author often edits a benchmark so that it shows the gain, which the base's version then misses.
 			_, err = s.tryPatchsTests(ctx, d, measure.Benchmark{Name: name, Reason: "as the patch edits it, on both sides", AsEdited: true})
 		}
@@ -198,7 +202,15 @@ func (s *survey) tryPatchsTests(ctx context.Context, d *declared, b measure.Benc
 	if same, err := s.identical(ctx, s.candidateTests, d.pkg.Dir); same || err != nil {
 		return false, err
 	}
-	return s.try(ctx, s.candidateTests, d, b, "")
+	if placed, err = s.try(ctx, s.candidateTests, d, b, ""); placed || err != nil || s.candidateBenchmarks == (matchup{}) {
+		return placed, err
+	}
+	source, err := s.sourceOf(ctx, s.candidateBenchmarks[report.BaseSide])
+	// It may use a helper that the patch edits among the unit tests, and then the sides would differ.
+	if err != nil || !slices.Contains(s.benchmarksOf(source, d.pkg.Dir), d.candidateCode) {
+		return false, err
+	}
+	return s.try(ctx, s.candidateBenchmarks, d, b, "")
 }
 
 // try places a benchmark if both of a matchup's versions run it. If they are

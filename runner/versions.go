@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"context"
 	"slices"
 
@@ -28,7 +29,10 @@ type matchups struct {
 	baseTests matchup
 	// candidateTests serves for new benchmarks, and when the base's no longer build.
 	candidateTests matchup
-	ownTests       matchup
+	// candidateBenchmarks serves if the base's code cannot build the candidate's unit
+	// tests, as when they call something new. It is unset unless the patch edits both kinds of file.
+	candidateBenchmarks matchup
+	ownTests            matchup
 }
 
 // mixTrees must come before any benchmark runs, since that may write to its tree.
@@ -37,22 +41,40 @@ func (c *comparison) mixTrees() (matchups, error) {
 	candidate := &version{report.CandidateSide, c.change.Candidate.Tree, c.change.Candidate}
 	own := matchup{base, candidate}
 	changed := checkout.Changed(base.tree, candidate.tree)
-	switch tests := len(slices.DeleteFunc(slices.Clone(changed), func(name string) bool { return !checkout.IsTestFile(name) })); tests {
+	tests := slices.DeleteFunc(slices.Clone(changed), func(name string) bool { return !checkout.IsTestFile(name) })
+	switch m := (matchups{baseTests: own, candidateTests: own, ownTests: own}); len(tests) {
 	case 0:
-		return matchups{own, own, own}, nil
+		return m, nil
 	case len(changed):
-		return matchups{matchup{base, base}, matchup{candidate, candidate}, own}, nil
+		m.baseTests, m.candidateTests = matchup{base, base}, matchup{candidate, candidate}
+		return m, nil
 	}
-	patchedCode, err := c.mix(candidate, base, patchedCodeTree)
+	patchedCode, err := c.mix(candidate, base, checkout.IsTestFile, patchedCodeTree)
 	if err != nil {
 		return matchups{}, err
 	}
-	baseCode, err := c.mix(base, candidate, baseCodeTree)
-	return matchups{matchup{base, patchedCode}, matchup{baseCode, candidate}, own}, err
+	baseCode, err := c.mix(base, candidate, checkout.IsTestFile, baseCodeTree)
+	m := matchups{baseTests: matchup{base, patchedCode}, candidateTests: matchup{baseCode, candidate}, ownTests: own}
+
+	forBenchmarks := slices.DeleteFunc(slices.Clone(tests), func(name string) bool {
+		if checkout.InTestdata(name) {
+			return false
+		}
+		content, _ := candidate.tree.ReadFile(name) // a deleted file has none
+		return !bytes.Contains(content, []byte("testing.B"))
+	})
+	if err == nil && len(forBenchmarks) > 0 && len(forBenchmarks) < len(tests) {
+		m.candidateBenchmarks[report.CandidateSide] = candidate
+		m.candidateBenchmarks[report.BaseSide], err = c.mix(base, candidate, func(name string) bool {
+			_, found := slices.BinarySearch(forBenchmarks, name)
+			return found
+		}, benchmarksTree)
+	}
+	return m, err
 }
 
-func (c *comparison) mix(code, tests *version, name string) (*version, error) {
-	tree, err := checkout.Mix(code.tree, tests.tree, c.workspace.path(name))
+func (c *comparison) mix(code, tests *version, taken func(name string) bool, name string) (*version, error) {
+	tree, err := checkout.Mix(code.tree, tests.tree, taken, c.workspace.path(name))
 	if err != nil {
 		return nil, err
 	}

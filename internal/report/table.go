@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/perf/benchunit"
 
@@ -34,7 +35,7 @@ func (r *Report) Tables() []Table {
 func (t Table) Geomean() (row Row, ok bool) {
 	var base, candidate, n float64
 	for _, r := range t.Rows {
-		if r.Verdict != verdict.Removed && r.Base != nil && r.Candidate != nil && *r.Base > 0 && *r.Candidate > 0 {
+		if r.Verdict != verdict.Removed && !r.IsEditedVersion() && r.Base != nil && r.Candidate != nil && *r.Base > 0 && *r.Candidate > 0 {
 			base, candidate, n = base+math.Log(*r.Base), candidate+math.Log(*r.Candidate), n+1
 		}
 	}
@@ -70,6 +71,12 @@ func (r *Report) Notable() []Row {
 
 // Label is the name as go test prints it, less the prefix: with the CPU suffix unless that is 1.
 func (r Row) Label() string { return r.title() + r.procsSuffix() }
+
+// EditedSuffix ends the name of a benchmark as the patch edits it, beside the row of the base's version.
+const EditedSuffix = "#edited"
+
+// IsEditedVersion reports whether another row already stands for the benchmark.
+func (r Row) IsEditedVersion() bool { return strings.HasSuffix(r.Name, EditedSuffix) }
 
 // title stands in for the empty name of a function called just Benchmark.
 func (r Row) title() string { return cmp.Or(r.Name, "Benchmark") }

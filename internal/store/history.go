@@ -90,6 +90,9 @@ func insertHistoryPoints(ctx context.Context, tx pgx.Tx, id int64, r *report.Rep
 	byUnit := map[string][]model.HistoryPoint{}
 	labels := model.LastingLabels(r.Benchmarks)
 	for i, row := range r.Benchmarks {
+		if row.IsEditedVersion() {
+			continue
+		}
 		byUnit[row.Unit] = append(byUnit[row.Unit], model.HistoryPoint{
 			Package: row.Package, Label: labels[i], Value: row.Candidate, Change: row.Change, Verdict: row.Verdict,
 		})

@@ -18,6 +18,8 @@ type BenchmarkCode struct {
 	Name string
 	// Digest covers the function and all in the test files that it uses, less comments and spacing.
 	Digest [sha256.Size]byte
+	// OwnDigest leaves out TestMain and init, which all benchmarks share.
+	OwnDigest [sha256.Size]byte
 }
 
 // Benchmarks lists a package's benchmarks in the order in which go test runs them.
@@ -34,7 +36,7 @@ func (s *Source) Benchmarks(pkg *Package) []BenchmarkCode {
 	}
 	benchmarks := make([]BenchmarkCode, len(names))
 	for i, name := range names {
-		benchmarks[i] = BenchmarkCode{name, index.digest(name)}
+		benchmarks[i] = BenchmarkCode{name, index.digest(name, "TestMain", "init"), index.digest(name)}
 	}
 	return benchmarks
 }
@@ -78,7 +80,7 @@ func (d declarations) add(declaration ast.Decl) {
 }
 
 // digest follows names without resolving scopes, so it may take in too much, never too little.
-func (d declarations) digest(benchmark string) [sha256.Size]byte {
+func (d declarations) digest(roots ...string) [sha256.Size]byte {
 	used := map[string]bool{}
 	var visit func(name string)
 	visit = func(name string) {
@@ -92,7 +94,7 @@ func (d declarations) digest(benchmark string) [sha256.Size]byte {
 			}
 		}
 	}
-	for _, root := range []string{benchmark, "TestMain", "init"} {
+	for _, root := range roots {
 		visit(root)
 	}
 	hash := sha256.New()

@@ -53,7 +53,7 @@ func applyPart(ctx context.Context, box sandbox.Box, part patch.Part, dir string
 	apply := func(diff []byte) (string, error) {
 		return box.Run(ctx, sandbox.Command{
 			Args: []string{"git", "apply", "--whitespace=nowarn", "-p" + strconv.Itoa(strip)},
-			Dir:  dir, Stdin: bytes.NewReader(diff), Timeout: 5 * time.Minute,
+			Dir:  dir, Stdin: diff, Timeout: 5 * time.Minute,
 		})
 	}
 	if log, err = apply(part.Diff); sandbox.IsFailure(err) {

@@ -113,8 +113,8 @@ func IsTestFile(name string) bool {
 // InTestdata reports whether a file lies under a directory named testdata.
 func InTestdata(name string) bool { return strings.Contains("/"+name, "/testdata/") }
 
-// Mix writes to dir a tree that has one tree's code and another's tests.
-func Mix(code, tests *Tree, dir string) (*Tree, error) {
+// Mix writes to dir a tree that is like code, but has the files that taken picks as they are in tests.
+func Mix(code, tests *Tree, taken func(name string) bool, dir string) (*Tree, error) {
 	mixed := &Tree{dir, map[string]file{}}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
@@ -122,7 +122,7 @@ func Mix(code, tests *Tree, dir string) (*Tree, error) {
 	var links []func() error
 	for _, source := range []*Tree{code, tests} {
 		for name, f := range source.files {
-			if IsTestFile(name) != (source == tests) {
+			if taken(name) != (source == tests) {
 				continue
 			}
 			mixed.files[name] = f

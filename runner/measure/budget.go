@@ -23,7 +23,9 @@ func (t *trial) allowance() time.Duration {
 func (s *session) setDeadline() {
 	var total time.Duration
 	for _, t := range s.trials {
-		total += t.allowance()
+		if !t.dropped {
+			total += t.allowance()
+		}
 	}
 	s.deadline = s.started.Add(cmp.Or(time.Duration(s.Settings.Budget), min(max(total, 2*time.Minute), 2*time.Hour)))
 }
@@ -36,17 +38,20 @@ func (s *session) notWorthMore(t *trial) bool {
 	if s.Settings.Budget != 0 || t.spent < t.allowance() {
 		return false
 	}
-	settled := 0
+	voting, settled := 0, 0
 	for _, other := range s.trials {
 		if other.decided && other.blames() {
 			return true
 		}
-		if other.decided && other.Outcome == "" && !slices.ContainsFunc(other.units, unit.undecided) {
+		if other.dropped || other.Outcome != "" || len(other.units) > 0 && other.units[0].ReportOnly {
+			continue
+		}
+		if voting++; other.decided && !slices.ContainsFunc(other.units, unit.undecided) {
 			settled++
 		}
 	}
 	// If most rows stayed unsure, the vote would be 0.
-	return 2*settled > len(s.trials) && !slices.ContainsFunc(t.units, unit.mayBeWorse)
+	return 2*settled > voting && !slices.ContainsFunc(t.units, unit.mayBeWorse)
 }
 
 // blames reports whether the last look found the candidate worse, in a way that gives a -1.

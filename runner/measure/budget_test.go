@@ -20,6 +20,8 @@ func TestOnlyARowThatCannotChangeTheVoteIsCutShort(t *testing.T) {
 	advisory, unrated := judged(verdict.Worse, 0.1, 0.2), judged(verdict.Worse, 0.1, 0.2)
 	advisory.units[0].ReportOnly, unrated.Outcome = true, verdict.Unrated
 	harmless, open := judged(verdict.Unsure, -0.08, 0.02), judged(verdict.Unsure, -0.08, 0.06)
+	sameAdvisory := judged(verdict.Same, -0.01, 0.01)
+	sameAdvisory.units[0].ReportOnly = true
 	young := judged(verdict.Unsure, -0.08, 0.02)
 	young.spent = time.Second
 
@@ -28,15 +30,16 @@ func TestOnlyARowThatCannotChangeTheVoteIsCutShort(t *testing.T) {
 		budget settings.Duration
 		cut    bool
 	}{
-		"a slowdown is ruled out":    {trials: []*trial{harmless, same, same}, cut: true},
-		"another row is worse":       {trials: []*trial{open, worse}, cut: true},
-		"it may be worse":            {trials: []*trial{open, same, same}},
-		"it leans worse":             {trials: []*trial{judged(verdict.Unsure, 0.02, 0.04), same, same}},
-		"it has no interval":         {trials: []*trial{judged(verdict.Unsure, math.NaN(), math.NaN()), same, same}},
-		"half the rows are unsure":   {trials: []*trial{harmless, open, same, same}},
-		"the worse rows do not vote": {trials: []*trial{open, advisory, unrated}},
-		"it has time of its own":     {trials: []*trial{young, worse}},
-		"a budget was asked for":     {trials: []*trial{harmless, worse}, budget: settings.Duration(time.Hour)},
+		"a slowdown is ruled out":      {trials: []*trial{harmless, same, same}, cut: true},
+		"another row is worse":         {trials: []*trial{open, worse}, cut: true},
+		"it may be worse":              {trials: []*trial{open, same, same}},
+		"it leans worse":               {trials: []*trial{judged(verdict.Unsure, 0.02, 0.04), same, same}},
+		"it has no interval":           {trials: []*trial{judged(verdict.Unsure, math.NaN(), math.NaN()), same, same}},
+		"half the rows are unsure":     {trials: []*trial{harmless, open, same, same}},
+		"the worse rows do not vote":   {trials: []*trial{open, advisory, unrated}},
+		"the decided rows do not vote": {trials: []*trial{harmless, sameAdvisory, sameAdvisory}},
+		"it has time of its own":       {trials: []*trial{young, worse}},
+		"a budget was asked for":       {trials: []*trial{harmless, worse}, budget: settings.Duration(time.Hour)},
 	} {
 		s := &session{Options: Options{Settings: &settings.Settings{Budget: c.budget}}, trials: c.trials}
 		if cut := s.notWorthMore(c.trials[0]); cut != c.cut {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/aclements/go-moremath/stats"
 
@@ -57,6 +58,7 @@ func (t *trial) compareLengths(tolerance float64, runPair func(iterations int, l
 		return nil
 	}
 	var shorts, longs []pair
+	started := time.Now()
 	add := func(long bool) error {
 		list, count := &shorts, shortCount
 		if long {
@@ -114,7 +116,7 @@ func (t *trial) compareLengths(tolerance float64, runPair func(iterations int, l
 			}
 			t.doubt = "some of its cost shows only in a long run"
 			return nil
-		case len(longs) == mostLongRuns:
+		case len(longs) == mostLongRuns, len(longs) > 1 && time.Since(started) > t.allowance()/3:
 			return nil
 		case t.longRun[base].shared && !t.distortionChecked && distorted(t.pilots, t.rehearsals):
 			t.longRun = nil // sharing may be the cause, and settle looks into that first

@@ -10,7 +10,6 @@ package measure
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -20,9 +19,6 @@ import (
 	"github.com/patchbench/patchbench/runner/build"
 	"github.com/patchbench/patchbench/runner/settings"
 )
-
-// MaxBenchmarks is the most that one comparison will time.
-const MaxBenchmarks = 10_000
 
 // The sides, as indices.
 const (
@@ -68,7 +64,7 @@ type Benchmark struct {
 // RowName is the benchmark's name in the report.
 func (b Benchmark) RowName() string {
 	if b.AsEdited {
-		return ShortName(b.Name) + "#edited"
+		return ShortName(b.Name) + report.EditedSuffix
 	}
 	return ShortName(b.Name)
 }
@@ -111,9 +107,6 @@ func Run(ctx context.Context, suites []*Suite, o Options) (*Result, error) {
 			s.trials = append(s.trials, newTrial(suite, benchmark, o))
 		}
 	}
-	if len(s.trials) > MaxBenchmarks {
-		return nil, fmt.Errorf("%d benchmarks are more than the limit of %d; choose some with --bench or in %s", len(s.trials), MaxBenchmarks, settings.FileName)
-	}
 	all := s.trials
 	if len(all) > FewBenchmarks {
 		if err := s.excuseUnreached(ctx, all); err != nil {
@@ -138,26 +131,32 @@ func Run(ctx context.Context, suites []*Suite, o Options) (*Result, error) {
 	if err := s.sample(ctx, s.trials, verdict.MaxLayouts); err != nil {
 		return nil, err
 	}
-	return s.result(all), nil
+	return s.result(slices.DeleteFunc(slices.Clone(all), func(t *trial) bool { return t.dropped })), nil
 }
 
 const lotSize = 40
 
 func (s *session) prepare(ctx context.Context, lot []*trial) error {
 	// Steps that need every core come in separate passes, so that they do not hold up the rest.
-	for _, step := range []step{
-		{"sizing benchmarks", false, (*trial).sizeInCompany},
-		{"piloting", true, (*trial).pilot},
-		{"trying long runs", false, (*trial).checkShared},
-		{"choosing methods", true, (*trial).settle},
-	} {
+	if err := s.takeThrough(ctx, lot, step{"sizing benchmarks", false, (*trial).sizeInCompany}, step{"piloting", true, (*trial).pilot}); err != nil {
+		return err
+	}
+	s.dropIdleEdits(lot)
+	if err := s.takeThrough(ctx, lot, step{"trying long runs", false, (*trial).checkShared}, step{"choosing methods", true, (*trial).settle}); err != nil {
+		return err
+	}
+	for _, t := range lot {
+		s.noisyRows += t.noisyRows() - 1
+	}
+	return nil
+}
+
+func (s *session) takeThrough(ctx context.Context, lot []*trial, steps ...step) error {
+	for _, step := range steps {
 		if err := s.forEach(ctx, lot, step); err != nil {
 			return err
 		}
 		s.setDeadline()
-	}
-	for _, t := range lot {
-		s.noisyRows += t.noisyRows() - 1
 	}
 	return nil
 }

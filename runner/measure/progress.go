@@ -27,7 +27,9 @@ func (s *session) reportRounds() {
 			left += work
 			continue
 		}
-		p.Done++
+		if p.Done++; t.dropped {
+			continue
+		}
 		row := t.rows(s.noisyRows)[0]
 		row.Samples = report.Samples{}
 		row.CleanText()

@@ -192,7 +192,9 @@ func (s *session) runRounds(ctx context.Context, a assignment, l layout, rounds 
 	case err == nil:
 		t.spent += time.Since(started)
 		if t.record(pairs, l, s.noisyRows) {
-			t.decided = t.decided || s.notWorthMore(t)
+			if !t.decided && s.notWorthMore(t) {
+				t.decided, t.cutShort = true, true
+			}
 			s.reportRounds()
 		}
 	case alternating:

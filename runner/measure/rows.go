@@ -82,6 +82,9 @@ func (t *trial) fillPaired(row *report.Row, u unit, noisyRows int) {
 	}
 	j := u.judge(noisyRows)
 	row.SetJudgement(j)
+	if t.cutShort && j.Verdict == verdict.Unsure {
+		row.Reason = "more rounds could not have changed the vote; set a budget to go on"
+	}
 	row.Samples.Base, row.Samples.Candidate = verdict.Sides(u.rounds)
 	for _, r := range u.rounds {
 		row.Samples.Layouts, row.Samples.Iterations = append(row.Samples.Layouts, r.Layout), append(row.Samples.Iterations, r.Iterations)

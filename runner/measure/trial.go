@@ -50,7 +50,10 @@ type trial struct {
 	spread float64
 	// generation rises when the method changes, which voids the rounds under way.
 	generation int
-	decided    bool
+	// decided ends the rounds, and cutShort is set if that left it unsure.
+	decided, cutShort bool
+	// dropped is set if it is to have no row.
+	dropped bool
 	// rowsAtLook is the number of noisy rows that the last look allowed for.
 	rowsAtLook int
 
@@ -84,7 +87,7 @@ func newTrial(suite *Suite, b Benchmark, o Options) *trial {
 	return &trial{Benchmark: b, suite: suite, options: o, plan: plan{method: report.SharedCore, length: shortRun}}
 }
 
-func (t *trial) open() bool { return t.ending == "" && !t.decided }
+func (t *trial) open() bool { return t.ending == "" && !t.decided && !t.dropped }
 
 func (t *trial) close(ending verdict.Verdict, why string) {
 	if t.open() {

@@ -105,7 +105,7 @@ type Command struct {
 	Core Core
 	// Timeout must be set: everything here ends.
 	Timeout time.Duration
-	Stdin   io.Reader
+	Stdin   []byte
 	// Stdout also gets standard error, unless Stderr is set.
 	Stdout, Stderr io.Writer
 }

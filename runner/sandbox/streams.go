@@ -30,8 +30,8 @@ func (s *streams) open(c Command, allowance int64) error {
 	return s.addOutput(cmp.Or[io.Writer](c.Stderr, s.theirs[1])) // one pipe keeps the order
 }
 
-func (s *streams) addInput(r io.Reader) error {
-	if r == nil {
+func (s *streams) addInput(input []byte) error {
+	if input == nil {
 		null, err := os.Open(os.DevNull)
 		s.theirs, s.spent = append(s.theirs, null), append(s.spent, null)
 		return err
@@ -41,7 +41,7 @@ func (s *streams) addInput(r io.Reader) error {
 		return err
 	}
 	s.addPipe(theirs, feed, func() {
-		_, _ = io.Copy(feed, r) // a process need not read it all
+		_, _ = feed.Write(input) // a process need not read it all
 	})
 	return nil
 }

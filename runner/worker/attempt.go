@@ -132,7 +132,11 @@ func (a *attempt) compare(ctx context.Context) (*report.Report, error) {
 		}
 		request.ModuleProxy, request.PrivateModules = jobURL+"/modules", a.PrivateModules
 	}
-	return runner.Compare(ctx, request)
+	r, err := runner.Compare(ctx, request)
+	if _, lasting := errors.AsType[runner.RepositoryError](err); lasting {
+		err = rejection{err}
+	}
+	return r, err
 }
 
 func (a *attempt) setProgress(p report.Progress) { a.progress.Store(&p) }
