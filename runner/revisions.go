@@ -52,6 +52,9 @@ func (c *comparison) resolve(ctx context.Context) (from origin, err error) {
 		}
 	}
 	if base.Commit, err = from.Resolve(ctx, base.Name); err != nil {
+		if shallow, _ := from.Run(ctx, "rev-parse", "--is-shallow-repository"); shallow == "true" { // else no hint
+			err = fmt.Errorf("%w in this shallow clone; run git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'", err)
+		}
 		return from, fmt.Errorf("base %w", err)
 	}
 	if c.Patch != nil {
