@@ -155,7 +155,7 @@ func (s *Server) rerun(ctx context.Context, v *visit) (model.Comparison, error) 
 	if replaced, err := s.store.Replaced(ctx, v.comparison.ID); err != nil {
 		return model.Comparison{}, err
 	} else if replaced {
-		change.Series = "" // or it would pass for the newest revision
+		change.Issue, change.Series = "", "" // or it would pass for the newest revision
 	}
 	return s.store.Enqueue(ctx, store.Submission{Change: change, Project: v.project, SubmitterID: v.caller.ID, Content: content, MaxQueued: s.config.MaxQueued})
 }

@@ -42,9 +42,6 @@ func (s *Server) renderThread(c echo.Context, v *visit, draft model.Review, fail
 			return err
 		}
 	}
-	cut := len(comparisons) >= pageSize
-	// These are re-runs of revisions that had been replaced.
-	comparisons = slices.DeleteFunc(comparisons, func(c model.Comparison) bool { return c.Series == "" })
 	if v.comparison.ID != 0 && !slices.ContainsFunc(comparisons, func(c model.Comparison) bool { return c.ID == v.comparison.ID }) {
 		comparisons = append(comparisons, v.comparison)
 	}
@@ -66,7 +63,7 @@ func (s *Server) renderThread(c echo.Context, v *visit, draft model.Review, fail
 	}
 	page := web.NewThreadPage(comparisons, reviews, v.caller.RoleIn(v.project).Includes(model.Reviewer))
 	status, message := s.formOutcome(failure)
-	page.Draft, page.Problem, page.Cut = draft, message, cut
+	page.Draft, page.Problem, page.Cut = draft, message, len(comparisons) >= pageSize
 	return render(c, status, page)
 }
 
