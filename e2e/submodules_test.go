@@ -39,6 +39,9 @@ func TestSubmodules(t *testing.T) {
 	lib.Git("branch", "--delete", "--force", "hidden")
 	addSubmodule(d.Repo, "lib", lib, "../lib")
 
+	// Where git would keep the submodule's index, if that lay in the tree.
+	outside := filepath.Join(t.TempDir(), "planted")
+	testbed.Check(t, os.Symlink(outside, filepath.Join(d.Repo.Dir, "lib.index")))
 	d.Repo.Branch("uses", testbed.Files{"tiny.go": "package tiny\n\nimport \"example.com/tiny/lib\"\n\nconst Answer = lib.Answer\n"})
 	for branch, commit := range map[string]string{"breaks": broken, "hides": hidden} {
 		d.Repo.Git("checkout", "--quiet", "-b", branch, "uses")
@@ -72,6 +75,9 @@ func TestSubmodules(t *testing.T) {
 				t.Errorf("the checks are %+v", done.Report.Checks)
 			}
 		})
+	}
+	if _, err := os.Lstat(outside); err == nil {
+		t.Error("a link in the tree led the runner to write outside it")
 	}
 	if log := d.Server.Log(); strings.Contains(log, password) || !strings.Contains(log, "none of its branches") {
 		t.Errorf("the log should give the cause, and no password:\n%s", log)

@@ -3,6 +3,7 @@ package checkout
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,19 +16,23 @@ import (
 // Export writes a commit's files to dir as git checkout would, through an
 // index of its own. It returns the submodules that the repository does not hold, each with its commit.
 func Export(ctx context.Context, repo git.Repo, commit, dir string) (missing map[string]string, err error) {
-	missing = map[string]string{}
-	return missing, export(ctx, repo, commit, dir, "", missing)
+	e := exporter{index: dir + ".index", missing: map[string]string{}}
+	return e.missing, e.export(ctx, repo, commit, dir, "")
+}
+
+type exporter struct {
+	// index lies outside the tree, where a commit could put a link in its place.
+	index   string
+	missing map[string]string
 }
 
 // export lays out the repository or the submodule whose path from the root is prefix.
-func export(ctx context.Context, repo git.Repo, commit, dir, prefix string, missing map[string]string) error {
+func (e exporter) export(ctx context.Context, repo git.Repo, commit, dir, prefix string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	index := dir + ".index"
-	defer func() { _ = os.Remove(index) }()
 	// These settings would otherwise write to the repository, or leave files out.
-	scratch := repo.WithEnv("GIT_INDEX_FILE="+index, "GIT_WORK_TREE="+dir)
+	scratch := repo.WithEnv("GIT_INDEX_FILE="+e.index, "GIT_WORK_TREE="+dir)
 	run := func(args ...string) (string, error) {
 		return scratch.Run(ctx, append([]string{
 			"-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", "core.sparseCheckout=false",
@@ -38,7 +43,7 @@ func export(ctx context.Context, repo git.Repo, commit, dir, prefix string, miss
 		return fmt.Errorf("checking out %.12s: %w", commit, err)
 	}
 	entries, err := run("ls-files", "--stage", "-z")
-	if err != nil {
+	if err = errors.Join(err, os.Remove(e.index)); err != nil {
 		return err
 	}
 	for entry := range strings.SplitSeq(entries, "\x00") {
@@ -53,11 +58,11 @@ func export(ctx context.Context, repo git.Repo, commit, dir, prefix string, miss
 			submodule.Dir = filepath.Join(repo.Dir, path)
 			// Without its own .git, a directory would answer for the repository around it.
 			if !exists(filepath.Join(submodule.Dir, ".git")) || !submodule.Has(ctx, pinned) {
-				missing[prefix+path] = pinned
+				e.missing[prefix+path] = pinned
 				continue
 			}
 		}
-		if err := export(ctx, submodule, pinned, filepath.Join(dir, path), prefix+path+"/", missing); err != nil {
+		if err := e.export(ctx, submodule, pinned, filepath.Join(dir, path), prefix+path+"/"); err != nil {
 			return err
 		}
 	}

@@ -3,8 +3,8 @@ package mirror
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -46,27 +46,38 @@ func resolveAddress(parent, address string) string {
 	return address
 }
 
-// A source is where a submodule is fetched from, and the mirror as it may ask there.
+// A source is where a submodule is fetched from, and the repository that takes it, as that may ask there.
 type source struct {
 	repo    git.Repo
 	address string
 }
 
+// answers spares a fetch the minutes that it would wait for a dead host.
+func (s source) answers(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	return s.run(ctx, "ls-remote", "--", s.address, "HEAD")
+}
+
 func (s source) fetch(ctx context.Context, refspecs ...string) error {
-	_, err := s.repo.Run(ctx, append([]string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--update-shallow", "--", s.address}, refspecs...)...)
+	return s.run(ctx, append([]string{"-c", "fetch.unpackLimit=1", "fetch", "--quiet", "--prune", "--no-tags", "--update-shallow", "--", s.address}, refspecs...)...)
+}
+
+func (s source) run(ctx context.Context, args ...string) error {
+	out, err := runWithin(ctx, s.repo, maxSubmoduleSize, errSubmoduleTooLarge, args...)
 	if err != nil { // the address may hold the project's password
-		return errors.New(strings.ReplaceAll(err.Error(), s.address, HiddenAddress))
+		return fmt.Errorf("%.500s (%w)", strings.ReplaceAll(out, s.address, HiddenAddress), err)
 	}
 	return nil
 }
 
 // sourceOf keeps to what a site administrator has opened to the project. Those who
 // commit to it must not be able to point the server, or its credentials, anywhere else.
-func (m *Mirror) sourceOf(sub superproject) (source, error) {
+func (m *Mirror) sourceOf(ctx context.Context, sub superproject, into git.Repo) (source, error) {
 	own, projectIsRemote := parseRemote(m.project.Repo)
 	if !projectIsRemote {
-		if dir := checkedOut(strings.TrimPrefix(m.project.Repo, "file://"), sub.path); dir != "" {
-			return source{m.repo, dir}, nil
+		if dir := checkedOut(ctx, strings.TrimPrefix(m.project.Repo, "file://"), sub.path); dir != "" {
+			return source{into, dir}, nil
 		}
 	}
 	r, isRemote := parseRemote(sub.address)
@@ -75,13 +86,13 @@ func (m *Mirror) sourceOf(sub superproject) (source, error) {
 	case !isRemote || !plainPath.MatchString(r.path):
 		return source{}, errors.New("it is not checked out in the project's directory, and its address is no plain URL")
 	case onOwnHost && module.MatchPrefixPatterns(m.project.PrivateModules, r.host+"/"+strings.TrimSuffix(r.path, ".git")):
-		return source{m.repo.WithEnv(m.upstreamEnv()...), own.site + r.path}, nil
+		return source{into.WithEnv(m.upstreamEnv()...), own.site + r.path}, nil
 	case onOwnHost:
-		return source{anonymous(m.repo), own.webSite() + r.path}, nil
+		return source{anonymous(into), own.webSite() + r.path}, nil
 	case m.project.ValidateFork(r.webSite()+r.path) != nil:
 		return source{}, errors.New(r.host + " is neither the repository's host nor one of the project's fork hosts")
 	}
-	return source{anonymous(m.repo), r.webSite() + r.path}, nil
+	return source{anonymous(into), r.webSite() + r.path}, nil
 }
 
 // webSite is where the host answers strangers.
@@ -93,7 +104,7 @@ func (r remote) webSite() string {
 }
 
 // checkedOut returns the directory of a submodule in a checkout, if it is there and behind no link.
-func checkedOut(checkout, submodule string) string {
+func checkedOut(ctx context.Context, checkout, submodule string) string {
 	root, err := filepath.EvalSymlinks(checkout)
 	if err != nil || !filepath.IsLocal(submodule) {
 		return ""
@@ -102,13 +113,9 @@ func checkedOut(checkout, submodule string) string {
 	if real, err := filepath.EvalSymlinks(marker); err != nil || real != marker {
 		return ""
 	}
+	// Any other clone that happens to lie there is not the project's.
+	if parent, err := (git.Repo{Dir: filepath.Dir(marker)}).Run(ctx, "rev-parse", "--show-superproject-working-tree"); err != nil || parent == "" {
+		return ""
+	}
 	return filepath.Dir(marker)
-}
-
-// anonymous returns the repository as it fetches over HTTP with none of the server's credentials, and follows no redirect.
-func anonymous(repo git.Repo, settings ...string) git.Repo {
-	repo = repo.WithEnv("GIT_ALLOW_PROTOCOL=https:http", "HOME="+repo.Dir, "XDG_CONFIG_HOME=", "NETRC="+os.DevNull,
-		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_PARAMETERS=", "GIT_ASKPASS=", "SSH_ASKPASS=")
-	return repo.WithConfig(append(settings, "credential.helper", "", "http.followRedirects", "false",
-		"maintenance.auto", "false", "http.lowSpeedLimit", "1", "http.lowSpeedTime", "30")...)
 }

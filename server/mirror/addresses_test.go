@@ -12,12 +12,12 @@ import (
 
 // Nothing is fetched here: sourceOf only chooses.
 func TestWhereASubmoduleMayComeFrom(t *testing.T) {
-	checkout, elsewhere := t.TempDir(), t.TempDir()
-	testbed.Check(t, testbed.Files{"in/.git": ""}.Write(checkout))
-	testbed.Check(t, testbed.Files{".git": ""}.Write(elsewhere))
-	testbed.Check(t, os.Symlink(elsewhere, filepath.Join(checkout, "link")))
-	checkout, err := filepath.EvalSymlinks(checkout)
+	project, elsewhere := testbed.NewRepo(t), testbed.NewRepo(t).Dir
+	project.Git("-c", "protocol.file.allow=always", "submodule", "add", "--quiet", elsewhere, "in")
+	project.Git("clone", "--quiet", elsewhere, "unrelated")
+	checkout, err := filepath.EvalSymlinks(project.Dir)
 	testbed.Check(t, err)
+	testbed.Check(t, os.Symlink(elsewhere, filepath.Join(checkout, "link")))
 
 	const web, ssh = "https://git.test/team/app.git", "git@git.test:team/app.git"
 	for _, c := range []struct {
@@ -43,11 +43,12 @@ func TestWhereASubmoduleMayComeFrom(t *testing.T) {
 		{web, "sub", elsewhere, "", false},
 		{web, "sub", "file://" + elsewhere, "", false},
 		{checkout, "absent", elsewhere, "", false},
+		{checkout, "unrelated", "../lib", "", false},
 		{checkout, "link", "../lib", "", false},
 		{checkout, "../" + filepath.Base(elsewhere), "../lib", "", false},
 	} {
 		m := New(t.TempDir(), model.Project{Repo: c.repo, ForkHosts: []string{"forks.test"}, PrivateModules: "git.test/private,other.test"}, "secret")
-		got, err := m.sourceOf(superproject{path: c.path, address: resolveAddress(c.repo, c.address)})
+		got, err := m.sourceOf(t.Context(), superproject{path: c.path, address: resolveAddress(c.repo, c.address)}, m.repo)
 		signedIn := got.address != "" && c.repo != checkout && !slices.Contains(got.repo.Env, "NETRC="+os.DevNull)
 		if got.address != c.want || (err == nil) != (c.want != "") || signedIn != c.signedIn {
 			t.Errorf("%s of %s: got %q (%v), with credentials %t; want %q", c.address, c.repo, got.address, err, signedIn, c.want)

@@ -3,7 +3,6 @@ package mirror
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -149,37 +148,15 @@ func (m *Mirror) fetchFork(ctx context.Context, scratch git.Repo, p model.Propos
 	if _, err := scratch.Run(ctx, "check-ref-format", "refs/heads/"+p.Head); err != nil {
 		return "", model.Refuse(model.ErrInvalid, "%q is not the name of a branch", p.Head)
 	}
-	fetching, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	go stopWhenOversized(fetching, stop, scratch.Dir)
 	stranger := anonymous(scratch, "fetch.fsckObjects", "true", "fetch.unpackLimit", "1")
-	fetch := stranger.Command(fetching, "fetch", "--quiet", "--no-tags", "--", p.Fork, "+"+p.Head+":refs/incoming")
-	git.EndWithHelpers(fetch)
-	fetch.WaitDelay = time.Second
-	if out, err := fetch.CombinedOutput(); err != nil {
-		if cause := context.Cause(fetching); errors.Is(cause, model.ErrTooLarge) {
-			return "", cause
-		}
+	out, err := runWithin(ctx, stranger, 2*model.MaxPackSize, model.ErrPackTooLarge, "fetch", "--quiet", "--no-tags", "--", p.Fork, "+"+p.Head+":refs/incoming")
+	if errors.Is(err, model.ErrTooLarge) {
+		return "", err
+	} else if err != nil {
 		return "", model.Refuse(model.ErrInvalid, "cannot fetch %s from the fork (for a private fork, use `patchbench submit` in its checkout, "+
-			"or name its request's ref, such as refs/pull/7/head): %.500s", p.Head, strings.TrimSpace(string(out)))
+			"or name its request's ref, such as refs/pull/7/head): %.500s", p.Head, out)
 	}
 	return scratch.Resolve(ctx, "refs/incoming")
-}
-
-// stopWhenOversized stands in for the size limit that git fetch lacks.
-func stopWhenOversized(ctx context.Context, stop context.CancelCauseFunc, dir string) {
-	for tick := time.Tick(100 * time.Millisecond); ctx.Err() == nil; <-tick {
-		var size int64
-		_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
-			if err == nil { // files come and go during a fetch
-				size += info.Size()
-			}
-			return nil
-		})
-		if size > 2*model.MaxPackSize {
-			stop(model.ErrPackTooLarge)
-		}
-	}
 }
 
 // checkSize refuses a head that is small as a pack and huge as files.

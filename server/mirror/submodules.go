@@ -1,19 +1,29 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
-	"slices"
+	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/patchbench/patchbench/internal/git"
 	"github.com/patchbench/patchbench/internal/model"
 )
 
-// maxNesting bounds submodules within submodules.
-const maxNesting = 5
+const (
+	// maxSubmodules counts those within others too.
+	maxSubmodules    = 200
+	maxSubmoduleSize = 4 << 30
+	// submodulesTimeout ends before the runner, which is waiting, gives up.
+	submodulesTimeout = 15 * time.Minute
+	answerTimeout     = 20 * time.Second
+)
+
+var errSubmoduleTooLarge = model.Refuse(model.ErrTooLarge, "it is over the limit of %d GiB", maxSubmoduleSize>>30)
 
 // FetchSubmodules keeps, under [git.SubmoduleRef], the commits that a change has for the base's
 // submodules. Only the project's own branches may name an address, since anybody could have written
@@ -25,38 +35,49 @@ func (m *Mirror) FetchSubmodules(ctx context.Context, change model.Change) error
 	if known, err := m.Known(ctx, []string{change.BaseCommit}); err != nil || len(known) == 0 {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, updateTimeout)
+	ctx, cancel := context.WithTimeout(ctx, submodulesTimeout)
 	defer cancel()
-	return m.fetchBelow(ctx, superproject{address: m.project.Repo}, change.Commits())
-}
-
-// A superproject is the project's repository, or a submodule that has submodules.
-type superproject struct {
-	path, address string
-	depth         int
-}
-
-// fetchBelow reads the submodules from the first of the commits, and fetches what each of them pins.
-func (m *Mirror) fetchBelow(ctx context.Context, parent superproject, commits []string) (failures error) {
-	for _, declared := range m.declaredIn(ctx, commits[0]) {
-		sub := superproject{path.Join(parent.path, declared.path), resolveAddress(parent.address, declared.address), parent.depth + 1}
-		var pins []string
-		for i, commit := range commits {
-			pin, _ := m.repo.Run(ctx, "rev-parse", "--verify", "--quiet", commit+":"+declared.path) // empty if this side lacks it
-			if pin == "" || slices.Contains(pins, pin) {
-				continue
-			}
-			pins = append(pins, pin)
-			err := m.keepSubmodule(ctx, sub, pin, i == 0)
-			if err == nil && sub.depth < maxNesting {
-				err = m.fetchBelow(ctx, sub, []string{pin})
-			}
-			if err != nil {
-				failures = errors.Join(failures, fmt.Errorf("submodule %s: %w", sub.path, err))
+	var failures []error
+	queue := m.submodulesOf(ctx, superproject{address: m.project.Repo, pins: change.Commits()})
+	for i := 0; i < len(queue); i++ {
+		if i == maxSubmodules {
+			return errors.Join(append(failures, fmt.Errorf("over the limit of %d submodules", maxSubmodules))...)
+		}
+		sub := queue[i]
+		for side, pin := range sub.pins {
+			if err := m.keepSubmodule(ctx, sub, pin, side == 0); err != nil {
+				failures = append(failures, fmt.Errorf("submodule %s: %w", sub.path, err))
+				break
 			}
 		}
+		queue = append(queue, m.submodulesOf(ctx, sub)...)
 	}
-	return failures
+	return errors.Join(failures...)
+}
+
+// A superproject is the project's repository or a submodule, which may have submodules in turn.
+type superproject struct {
+	path, address string
+	// pins are its commit on the base, and then any on the head.
+	pins []string
+}
+
+// submodulesOf lists those that the base declares and pins.
+func (m *Mirror) submodulesOf(ctx context.Context, parent superproject) (all []superproject) {
+	for _, declared := range m.declaredIn(ctx, parent.pins[0]) {
+		sub := superproject{path: path.Join(parent.path, declared.path), address: resolveAddress(parent.address, declared.address)}
+		for _, commit := range parent.pins {
+			pin, err := m.repo.Run(ctx, "rev-parse", "--verify", "--quiet", commit+":"+declared.path)
+			if err != nil {
+				break
+			}
+			sub.pins = append(sub.pins, pin)
+		}
+		if len(sub.pins) > 0 {
+			all = append(all, sub)
+		}
+	}
+	return all
 }
 
 type declaration struct{ path, address string }
@@ -84,23 +105,33 @@ func (m *Mirror) keepSubmodule(ctx context.Context, sub superproject, commit str
 	if m.repo.Has(ctx, ref) {
 		return nil
 	}
-	from, err := m.sourceOf(sub)
+	// A repository of its own keeps a slow host from holding up the mirror, and its other branches out of reach.
+	own := git.Bare(filepath.Join(m.dir, path.Dir(ref)))
+	from, err := m.sourceOf(ctx, sub, own)
 	if err != nil {
 		return err
 	}
-	tips := "refs/submodule-tips/" + path.Base(path.Dir(ref))
-	return m.repo.Exclusively(ctx, func() error {
+	err = own.Exclusively(ctx, func() error {
 		// A checkout has its branches under remotes, and often a detached HEAD.
-		err := from.fetch(ctx, "+HEAD:"+tips+"/HEAD", "+refs/heads/*:"+tips+"/heads/*", "+refs/tags/*:"+tips+"/tags/*", "+refs/remotes/*:"+tips+"/remotes/*")
-		if holder, _ := m.repo.Run(ctx, "for-each-ref", "--count=1", "--contains", commit, tips); holder == "" { // also if the commit is unknown
-			if !vouchedFor {
-				return errors.Join(fmt.Errorf("commit %.12s is on none of its branches or tags", commit), err)
-			}
-			if err := from.fetch(ctx, commit); err != nil {
-				return err
-			}
+		err := cmp.Or(own.Init(ctx), from.answers(ctx))
+		if err == nil {
+			err = from.fetch(ctx, "+HEAD:refs/tips/HEAD", "+refs/heads/*:refs/tips/heads/*", "+refs/tags/*:refs/tips/tags/*", "+refs/remotes/*:refs/tips/remotes/*")
 		}
-		_, err = m.repo.Run(ctx, "update-ref", ref, commit+"^{commit}")
+		switch holder, _ := own.Run(ctx, "for-each-ref", "--count=1", "--contains", commit, "refs/tips"); { // empty for an unknown commit
+		case holder != "":
+			return nil
+		case err != nil:
+			return err
+		case vouchedFor:
+			return from.fetch(ctx, commit)
+		}
+		return fmt.Errorf("commit %.12s is on none of its branches or tags", commit)
+	})
+	if err != nil {
+		return err
+	}
+	return m.repo.Exclusively(ctx, func() error {
+		_, err := m.repo.Run(ctx, "-c", "protocol.version=2", "-c", "maintenance.auto=false", "fetch", "--quiet", "--no-tags", "--update-shallow", "--", own.Dir, "+"+commit+":"+ref)
 		return err
 	})
 }
