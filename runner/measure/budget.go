@@ -32,10 +32,11 @@ func (s *session) setDeadline() {
 
 func (s *session) outOfTime() bool { return time.Now().After(s.deadline) }
 
-// notWorthMore reports whether an undecided trial has had its own allowance and
-// can no longer change the vote. A budget that was asked for is spent whole. The caller holds mu.
+// notWorthMore reports whether an undecided trial has had its own allowance, hides no
+// regression, and can no longer change the vote. A budget that was asked for is spent whole.
+// The caller holds mu.
 func (s *session) notWorthMore(t *trial) bool {
-	if s.Settings.Budget != 0 || t.spent < t.allowance() {
+	if s.Settings.Budget != 0 || t.spent < t.allowance() || slices.ContainsFunc(t.units, unit.mayBeWorse) {
 		return false
 	}
 	voting, settled := 0, 0
@@ -51,7 +52,7 @@ func (s *session) notWorthMore(t *trial) bool {
 		}
 	}
 	// If most rows stayed unsure, the vote would be 0.
-	return 2*settled > voting && !slices.ContainsFunc(t.units, unit.mayBeWorse)
+	return 2*settled > voting
 }
 
 // blames reports whether the last look found the candidate worse, in a way that gives a -1.

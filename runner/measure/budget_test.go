@@ -30,16 +30,17 @@ func TestOnlyARowThatCannotChangeTheVoteIsCutShort(t *testing.T) {
 		budget settings.Duration
 		cut    bool
 	}{
-		"a slowdown is ruled out":      {trials: []*trial{harmless, same, same}, cut: true},
-		"another row is worse":         {trials: []*trial{open, worse}, cut: true},
-		"it may be worse":              {trials: []*trial{open, same, same}},
-		"it leans worse":               {trials: []*trial{judged(verdict.Unsure, 0.02, 0.04), same, same}},
-		"it has no interval":           {trials: []*trial{judged(verdict.Unsure, math.NaN(), math.NaN()), same, same}},
-		"half the rows are unsure":     {trials: []*trial{harmless, open, same, same}},
-		"the worse rows do not vote":   {trials: []*trial{open, advisory, unrated}},
-		"the decided rows do not vote": {trials: []*trial{harmless, sameAdvisory, sameAdvisory}},
-		"it has time of its own":       {trials: []*trial{young, worse}},
-		"a budget was asked for":       {trials: []*trial{harmless, worse}, budget: settings.Duration(time.Hour)},
+		"a slowdown is ruled out":       {trials: []*trial{harmless, same, same}, cut: true},
+		"another row is worse":          {trials: []*trial{harmless, worse}, cut: true},
+		"it may be a second regression": {trials: []*trial{open, worse}},
+		"it may be worse":               {trials: []*trial{open, same, same}},
+		"it leans worse":                {trials: []*trial{judged(verdict.Unsure, 0.02, 0.04), same, same}},
+		"it has no interval":            {trials: []*trial{judged(verdict.Unsure, math.NaN(), math.NaN()), same, same}},
+		"half the rows are unsure":      {trials: []*trial{harmless, open, same, same}},
+		"the worse rows do not vote":    {trials: []*trial{harmless, advisory, unrated}},
+		"the decided rows do not vote":  {trials: []*trial{harmless, sameAdvisory, sameAdvisory}},
+		"it has time of its own":        {trials: []*trial{young, worse}},
+		"a budget was asked for":        {trials: []*trial{harmless, worse}, budget: settings.Duration(time.Hour)},
 	} {
 		s := &session{Options: Options{Settings: &settings.Settings{Budget: c.budget}}, trials: c.trials}
 		if cut := s.notWorthMore(c.trials[0]); cut != c.cut {

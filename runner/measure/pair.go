@@ -136,11 +136,14 @@ func share(ctx context.Context, binaries [2]build.Binary, r request, turnLength 
 		p[player.side], errs[player.side] = player.finish()
 		p[player.side].shared = true
 		if errs[player.side] == nil && p[player.side].busy <= 0 {
-			errs[player.side] = &failure{side: player.side, reason: "its timed part could not be found"}
+			errs[player.side] = &failure{side: player.side, reason: timedPartLost}
 		}
 	}
 	return p, cmp.Or(err, errs[base], errs[candidate])
 }
+
+// timedPartLost is our own failure: on a busy machine, a side can run to its end before we get to pause it.
+const timedPartLost = "its timed part could not be found"
 
 // noteHeadStart makes a turn of the time before the first pause. That can be
 // milliseconds, above all in a sandbox, and the timed part may have begun in it.

@@ -170,10 +170,16 @@ func (t *trial) watch(ctx context.Context, iterations int) (pair, error) {
 func (t *trial) share(ctx context.Context, binaries [2]build.Binary, at seat, iterations int, length time.Duration) (pair, error) {
 	r := t.request(iterations)
 	r.procs, r.core = 1, at.core
+	turn := shortTurn
 	if length >= longRun/2 {
-		return share(ctx, binaries, r, longTurn)
+		turn = longTurn
 	}
-	return share(ctx, binaries, r, shortTurn)
+	for tries := 1; ; tries++ {
+		p, err := share(ctx, binaries, r, turn)
+		if f := asFailure(err); f == nil || f.reason != timedPartLost || tries == maxStrikes {
+			return p, err
+		}
+	}
 }
 
 // insist repeats a pair that fails by itself, since one flaky run is nobody's
