@@ -122,15 +122,6 @@ func sameComparison(ctx context.Context, q querier, sub Submission) (model.Compa
 	return c, orMissing(err, "this change has not been compared")
 }
 
-// Replaced reports whether the newest comparison of a comparison's series is of another patch, head or base.
-func (s *Store) Replaced(ctx context.Context, id int64) (bool, error) {
-	return value[bool](ctx, s.pool, `
-		SELECT EXISTS (SELECT FROM comparisons c JOIN changes own ON own.comparison_id = c.id,
-			LATERAL (SELECT id, base_commit, head_commit FROM comparisons WHERE project_id = c.project_id AND series <> '' AND series = c.series ORDER BY id DESC LIMIT 1) newest
-			JOIN changes other ON other.comparison_id = newest.id
-			WHERE c.id = $1 AND ((newest.base_commit, newest.head_commit) <> (c.base_commit, c.head_commit) OR c.head_commit = '' AND other.content <> own.content))`, id)
-}
-
 // Content returns a comparison's patch, or the pack of its commits.
 func (s *Store) Content(ctx context.Context, id int64) ([]byte, error) {
 	return value[[]byte](ctx, s.pool, `SELECT content FROM changes WHERE comparison_id = $1`, id)

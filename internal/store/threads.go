@@ -93,11 +93,20 @@ func (s *Store) MeasuredElsewhere(ctx context.Context, t model.Thread) (bool, er
 
 // LatestRerun returns the newest comparison of the same change in the same series, which may be the given one.
 func (s *Store) LatestRerun(ctx context.Context, id int64) (model.Comparison, error) {
-	return record[model.Comparison](ctx, s.pool, selectComparisons+`WHERE c.id = (
-		SELECT max(b.id) FROM comparisons a JOIN comparisons b USING (project_id, series, base_ref, base_commit, head_commit, patch_name)
-		WHERE a.id = $1 AND series <> '' AND (head_commit <> '' OR
-			(SELECT content FROM changes WHERE comparison_id = a.id) = (SELECT content FROM changes WHERE comparison_id = b.id)))`, id)
+	return record[model.Comparison](ctx, s.pool, selectComparisons+`WHERE c.id = `+latestRerunID, id)
 }
+
+// Replaced reports whether a comparison's series has gone on to another change.
+func (s *Store) Replaced(ctx context.Context, id int64) (bool, error) {
+	return value[bool](ctx, s.pool, `SELECT EXISTS (
+		SELECT FROM comparisons c JOIN comparisons later USING (project_id, series) WHERE c.id = $1 AND later.id > `+latestRerunID+`)`, id)
+}
+
+// latestRerunID is the newest comparison of the same change as $1 in its series, or null if it is in none.
+const latestRerunID = `(
+	SELECT max(b.id) FROM comparisons a JOIN comparisons b USING (project_id, series, base_ref, base_commit, head_commit, patch_name)
+	WHERE a.id = $1 AND series <> '' AND (head_commit <> '' OR
+		(SELECT content FROM changes WHERE comparison_id = a.id) = (SELECT content FROM changes WHERE comparison_id = b.id)))`
 
 // CancelSeries ends a series' unfinished comparisons.
 func (s *Store) CancelSeries(ctx context.Context, series, reason string) error {
