@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/perf/benchunit"
 
 	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/saved"
 	"github.com/patchbench/patchbench/internal/verdict"
 )
 
@@ -62,25 +62,25 @@ type Service struct {
 	Env      map[string]string `yaml:"env"`
 }
 
-// plainWords turn yaml's messages, which name Go types, into ones about the file.
-var plainWords = []struct {
-	message *regexp.Regexp
-	plain   string
-}{
-	{regexp.MustCompile(`yaml: (unmarshal errors:\n  )?`), ""},
-	{regexp.MustCompile(`field (.*) not found in type \S+`), `unknown key "$1"`},
-	{regexp.MustCompile(`cannot unmarshal .* into (\[\]\S+|settings\.Packages)`), "expected a list, such as [a, b]"},
-	{regexp.MustCompile(`cannot unmarshal .* into bool`), "expected true or false"},
-	{regexp.MustCompile(`cannot unmarshal .* into string`), "expected a single value"},
-	{regexp.MustCompile(`cannot unmarshal .* into \S+`), "expected keys with values"},
-	{regexp.MustCompile(`character that cannot start any token`), "a tab for indentation, or a ` or @ that needs quotes"},
-	{regexp.MustCompile(`\n  `), "; "},
-}
-
 // Parse reads a settings file. Its errors name the line.
 func Parse(data []byte) (*Settings, error) {
+	text, err := saved.Text(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", FileName, err)
+	}
+	s, err := decode(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s", FileName, explain(text, err))
+	}
+	if i := slices.IndexFunc(s.Services, func(s Service) bool { return s.Name == "" || s.Run == "" }); i >= 0 {
+		return nil, fmt.Errorf("%s: service %d needs both a name and a run command", FileName, i+1)
+	}
+	return s, nil
+}
+
+func decode(text []byte) (*Settings, error) {
 	var s Settings
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
 	err := decoder.Decode(&s)
 	for err == nil {
@@ -90,14 +90,7 @@ func Parse(data []byte) (*Settings, error) {
 		}
 	}
 	if !errors.Is(err, io.EOF) {
-		message := err.Error()
-		for _, words := range plainWords {
-			message = words.message.ReplaceAllString(message, words.plain)
-		}
-		return nil, fmt.Errorf("%s: %s", FileName, message)
-	}
-	if i := slices.IndexFunc(s.Services, func(s Service) bool { return s.Name == "" || s.Run == "" }); i >= 0 {
-		return nil, fmt.Errorf("%s: service %d needs both a name and a run command", FileName, i+1)
+		return nil, err
 	}
 	return &s, nil
 }

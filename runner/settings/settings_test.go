@@ -51,31 +51,44 @@ func TestDefaults(t *testing.T) {
 }
 
 var mistakes = map[string]string{
-	"tags: [a]\ntreshold: 5%":        `line 2: unknown key "treshold"`,
-	"rules:\n  - report-only: true":  `line 2: unknown key "report-only"`,
-	"checks: {compile: off}":         `line 1: unknown key "compile"`,
-	"checks: {vet: false}":           `line 1: "false" is not fail, warn or off`,
-	"threshold: 0.05":                `line 1: "0.05" is not a percentage`,
-	"threshold: NaN%":                `line 1: "NaN%" is not a percentage`,
-	"budget: 60":                     `line 1: "60" is not a length of time`,
-	"cpu: [1, 0]":                    `line 1: "0" is not a CPU count`,
-	"cpu: 1,4":                       "line 1: expected a list",
-	"packages: ./...":                "line 1: expected a list",
-	"env: [A=1]":                     "line 1: expected keys with values",
-	"setup: [make, gen]":             "line 1: expected a single value",
-	"rules: [{report_only: always}]": "line 1: expected true or false",
-	"exclude: ['(']":                 "line 1: error parsing regexp",
-	"units: {x: up}":                 `line 1: "up" is neither higher nor lower`,
-	"bench: a\nbench: b":             `line 2: mapping key "bench" already defined`,
-	"checks:\n\tvet: off":            "line 2: found a tab",
-	"tags: [a]\n---\nthreshold: 1%":  "line 2: --- starts a second document",
-	"services: [{name: db}]":         "service 1 needs both a name and a run command",
+	"tags: [a]\ntreshold: 5%":                        `line 2: unknown key "treshold"`,
+	"rules:\n  - report-only: true":                  `line 2: unknown key "report-only"`,
+	"checks: {compile: off}":                         `line 1: unknown key "compile"`,
+	"checks: {vet: false}":                           `line 1: "false" is not fail, warn or off`,
+	"threshold: 0.05":                                `line 1: "0.05" is not a percentage`,
+	"threshold: NaN%":                                `line 1: "NaN%" is not a percentage`,
+	"budget: 60":                                     `line 1: "60" is not a length of time`,
+	"cpu: [1, 0]":                                    `line 1: "0" is not a CPU count`,
+	"cpu: 1,4":                                       "line 1: expected a list",
+	"packages: ./...":                                "line 1: expected a list",
+	"env: [A=1]":                                     "line 1: expected keys with values",
+	"setup: [make, gen]":                             "line 1: expected a single value",
+	"rules: [{report_only: always}]":                 "line 1: expected true or false",
+	"exclude: ['(']":                                 "line 1: error parsing regexp",
+	"units: {x: up}":                                 `line 1: "up" is neither higher nor lower`,
+	"bench: a\nbench: b":                             `line 2: mapping key "bench" already defined`,
+	"checks:\n\tvet: off":                            "line 2: found a tab",
+	"tags: [a]\n---\nthreshold: 1%":                  "line 2: --- starts a second document",
+	"```yaml\nbench: a\n```\n":                       "line 1: a Markdown fence",
+	"bench: a\n```\n":                                "line 2: a Markdown fence",
+	"Use this:\n\n~~~\nbench: a\n~~~\n":              "line 3: a Markdown fence",
+	"\tbench: a":                                     "line 1: found a tab",
+	"bench: a: b":                                    "line 1: mapping values are not allowed",
+	"tags: [a]\nbench: *Sort\n":                      "line 2: a value that starts with * needs quotes",
+	"tags: [a]\n# caf\xe9\nbench: a\n":               "line 2: the text is not UTF-8",
+	"tags: [a]\nbench: \x1b[0m\n":                    "line 2: control characters",
+	"bench: a\ntags: [a\nbudget: 1m\n":               "line 2: did not find expected ',' or ']'",
+	"bench: a\nchecks:\n    vet: off\n  unit: off\n": "line 4: did not find expected key",
+	"setup: |\n  cat <<E\n  ```\n  E\nbench: `a`\n":  "line 5: found a tab for indentation, or a `",
+	"services: [{name: db}]":                         "service 1 needs both a name and a run command",
 }
 
 func TestMistakesNameTheirLine(t *testing.T) {
 	for text, want := range mistakes {
-		if _, err := Parse([]byte(text)); err == nil || !strings.HasPrefix(err.Error(), FileName+": "+want) {
-			t.Errorf("%q: got %v, want %s", text, err, want)
+		for _, saving := range []string{"clean", "CRLF", "BOM"} {
+			if _, err := Parse([]byte(testbed.Savings[saving](text))); err == nil || !strings.HasPrefix(err.Error(), FileName+": "+want) {
+				t.Errorf("%q, %s: got %v, want %s", text, saving, err, want)
+			}
 		}
 	}
 }
