@@ -20,17 +20,21 @@ func (s *Server) renderProjectForm(c echo.Context, v *visit, page web.ProjectPag
 		return err
 	}
 	status, message := s.formOutcome(failure)
-	page.Problem, page.SiteAdmin = message, v.caller.SiteAdmin()
+	page.Saved, page.Problem, page.SiteAdmin = v.project, message, v.caller.SiteAdmin()
 	return render(c, status, page)
 }
 
-// readSettings leaves out the fields that the form did not send, and an empty credential.
+// shownPrefix starts the name of a hidden field that holds what the form showed when it was opened.
+const shownPrefix = "shown_"
+
+// readSettings returns only the fields that were edited, since somebody else may have changed the others meanwhile.
 func readSettings(r *http.Request) model.ProjectSettings {
 	field := func(name string) *string {
-		if text := strings.TrimSpace(r.PostFormValue(name)); r.PostForm.Has(name) {
-			return &text
+		text, shown := strings.TrimSpace(r.PostFormValue(name)), r.PostForm[shownPrefix+name]
+		if !r.PostForm.Has(name) || len(shown) > 0 && text == strings.TrimSpace(shown[0]) {
+			return nil
 		}
-		return nil
+		return &text
 	}
 	settings := model.ProjectSettings{
 		Repo: field("repo"), Visibility: (*model.Visibility)(field("visibility")),
@@ -52,7 +56,12 @@ func (s *Server) postNewProject(c echo.Context, v *visit) error {
 }
 
 func (s *Server) postSettings(c echo.Context, v *visit) error {
-	project, err := s.updateProject(v.request.Context(), v, readSettings(v.request))
+	settings := readSettings(v.request)
+	// The credential would go to a host that its owner has not seen.
+	if shown := v.request.PostForm[shownPrefix+"repo"]; settings.Credential != nil && len(shown) > 0 && shown[0] != v.project.Repo {
+		return s.afterSettings(c, v, v.project, model.ErrRepoChanged)
+	}
+	project, err := s.updateProject(v.request.Context(), v, settings)
 	return s.afterSettings(c, v, project, err)
 }
 

@@ -41,11 +41,11 @@ func (s *Server) updateProject(ctx context.Context, v *visit, settings model.Pro
 }
 
 func (s *Server) saveSettings(ctx context.Context, project model.Project, settings model.ProjectSettings) (model.Project, error) {
-	project, err := s.applySettings(ctx, project, settings)
+	changed, err := s.applySettings(ctx, project, settings)
 	if err != nil {
-		return project, err
+		return changed, err
 	}
-	return project, s.store.UpdateProject(ctx, project)
+	return s.store.UpdateProject(ctx, project, changed)
 }
 
 // applySettings returns the changed project, having checked that its repository can be fetched.

@@ -60,7 +60,8 @@ func (RunnersPage) template() string { return "runners.html" }
 
 // ProjectPage is the form for a new project, or for the settings and members of one that exists.
 type ProjectPage struct {
-	Project    model.Project
+	Project    model.Project // with any edits that were refused
+	Saved      model.Project
 	Members    []model.Member
 	Draft      model.Member // one that was refused
 	Invitation string       // a link that was just made

@@ -41,6 +41,9 @@ type ProjectSettings struct {
 	PrivateModules *string     `json:"private_modules,omitempty" doc:"GOPRIVATE patterns of modules that the server fetches. Only site administrators set them."`
 }
 
+// ErrRepoChanged refuses a repository or a credential that was meant for settings which no longer hold.
+var ErrRepoChanged = Refuse(ErrConflict, "somebody has changed the repository or its credential meanwhile: check the settings, and try again")
+
 // ReachesOut reports whether the settings change what the server connects to or reads.
 func (s ProjectSettings) ReachesOut() bool {
 	return s.Repo != nil || s.ForkHosts != nil || s.PrivateModules != nil

@@ -1,7 +1,12 @@
 package store
 
 import (
+	"bytes"
 	"context"
+	"errors"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/patchbench/patchbench/internal/model"
 )
@@ -20,13 +25,37 @@ func (s *Store) CreateProject(ctx context.Context, p model.Project) (model.Proje
 	return created, nil
 }
 
-// UpdateProject stores everything but the name.
-func (s *Store) UpdateProject(ctx context.Context, p model.Project) error {
-	return change(ctx, s.pool, `
-		UPDATE projects SET repo = $2, credential = $3, visibility = $4, fork_hosts = coalesce($5::text[], '{}'),
-			runner_label = $6, private_modules = $7
-		WHERE id = $1`,
-		p.ID, p.Repo, p.Credential, p.Visibility, p.ForkHosts, p.RunnerLabel, p.PrivateModules)
+// UpdateProject stores what differs between before and after, so that it undoes nobody's change to another setting.
+// A credential is for one repository, so a change to either is refused if the pair is no longer as in before.
+func (s *Store) UpdateProject(ctx context.Context, before, after model.Project) (model.Project, error) {
+	movesAccess := after.Repo != before.Repo || !bytes.Equal(after.Credential, before.Credential)
+	stored, err := record[model.Project](ctx, s.pool, `
+		UPDATE projects SET
+			repo = CASE WHEN $2 THEN $3 ELSE repo END,
+			credential = CASE WHEN $2 THEN $4 ELSE credential END,
+			visibility = coalesce($7, visibility),
+			fork_hosts = CASE WHEN $8 THEN coalesce($9::text[], '{}') ELSE fork_hosts END,
+			runner_label = coalesce($10, runner_label),
+			private_modules = coalesce($11, private_modules)
+		WHERE id = $1 AND (NOT $2 OR repo = $5 AND credential IS NOT DISTINCT FROM $6)
+		RETURNING `+projectColumns,
+		before.ID, movesAccess, after.Repo, after.Credential, before.Repo, before.Credential,
+		ifChanged(before.Visibility, after.Visibility), !slices.Equal(before.ForkHosts, after.ForkHosts), after.ForkHosts,
+		ifChanged(before.RunnerLabel, after.RunnerLabel), ifChanged(before.PrivateModules, after.PrivateModules))
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = model.ErrRepoChanged
+	}
+	if err != nil {
+		return after, err
+	}
+	return stored, nil
+}
+
+func ifChanged[T comparable](before, after T) *T {
+	if before == after {
+		return nil
+	}
+	return &after
 }
 
 // Project finds a project by name.
