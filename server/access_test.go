@@ -54,6 +54,7 @@ var audiences = map[audience][]string{
 		"GET /projects/:name/settings", "POST /projects/:name/settings", "POST /projects/:name/members", "POST /projects/:name/invitations",
 		"PATCH /api/v1/projects/:name", "GET /api/v1/projects/:name/members", "PUT /api/v1/projects/:name/members/:user",
 		"DELETE /api/v1/projects/:name/members/:user", "POST /api/v1/projects/:name/invitations",
+		"GET /api/v1/projects/:name/invitations", "DELETE /api/v1/projects/:name/invitations/:invitation", "POST /projects/:name/invitations/:invitation/withdraw",
 		"GET /api/v1/projects/:name/trackers", "DELETE /api/v1/projects/:name/trackers/:kind",
 	},
 	monitors: {"GET /metrics"},
@@ -104,7 +105,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 		t.Errorf("the test lists %d routes, and the router has %d", len(audienceOf), len(f.echo.Routes()))
 	}
 	fill := strings.NewReplacer(":name", "tiny", ":id", fmt.Sprint(done.ID), ":subsystem", "bench", "files/:file", "files/report.json",
-		":file", "style.css", ":user", "bystander", ":row", "0", ":token", "0", "*", "m/@v/v1.0.0.zip")
+		":file", "style.css", ":user", "bystander", ":row", "0", ":token", "0", ":invitation", "0", "*", "m/@v/v1.0.0.zip")
 	refusals := []string{errSignedOut.Error(), "not a member of", "this needs", "this is for", "only its submitter", "no running job"}
 
 	for _, visibility := range []model.Visibility{model.Private, model.Public, model.Open} {

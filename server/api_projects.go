@@ -70,7 +70,24 @@ func (r apiRouter) addProjects() {
 	}, func(ctx context.Context, v *visit, in *struct {
 		ProjectPath
 		Body roleBody
-	}) (model.Link, error) {
+	}) (model.InvitationLink, error) {
 		return r.invite(ctx, v, in.Body.Role)
+	})
+
+	answer(r, endpoint{
+		method: http.MethodGet, path: "/projects/{name}/invitations", id: "list-invitations",
+		summary: "List the invitations that can still be used", rule: inProject(model.Admin),
+	}, func(ctx context.Context, v *visit, _ *ProjectPath) ([]model.Invitation, error) {
+		return r.store.Invitations(ctx, v.project.ID)
+	})
+
+	act(r, endpoint{
+		method: http.MethodDelete, path: "/projects/{name}/invitations/{invitation}", id: "withdraw-invitation",
+		summary: "Withdraw an invitation", rule: inProject(model.Admin),
+	}, func(ctx context.Context, v *visit, in *struct {
+		ProjectPath
+		ID int64 `path:"invitation" doc:"The invitation's id."`
+	}) error {
+		return r.store.WithdrawInvitation(ctx, v.project.ID, in.ID)
 	})
 }

@@ -12,11 +12,14 @@ import (
 )
 
 func (s *Server) showProjectForm(c echo.Context, v *visit) error {
-	return s.renderProjectForm(c, v, web.ProjectPage{Project: v.project}, nil)
+	return s.renderProjectForm(c, v, web.ProjectPage{Project: v.project, MembersChanged: c.QueryParam("members") != ""}, nil)
 }
 
 func (s *Server) renderProjectForm(c echo.Context, v *visit, page web.ProjectPage, failure error) (err error) {
 	if page.Members, err = s.store.Members(v.request.Context(), v.project.ID); err != nil {
+		return err
+	}
+	if page.Invitations, err = s.store.Invitations(v.request.Context(), v.project.ID); err != nil {
 		return err
 	}
 	status, message := s.formOutcome(failure)
@@ -77,7 +80,7 @@ func (s *Server) postMember(c echo.Context, v *visit) error {
 	if err := s.setMember(v.request.Context(), v, member); err != nil {
 		return s.renderProjectForm(c, v, web.ProjectPage{Project: v.project, Draft: member}, err)
 	}
-	return c.Redirect(http.StatusSeeOther, "/projects/"+v.project.Name+"/settings")
+	return c.Redirect(http.StatusSeeOther, "/projects/"+v.project.Name+"/settings?members=changed")
 }
 
 func (s *Server) postInvitation(c echo.Context, v *visit) error {
@@ -85,7 +88,15 @@ func (s *Server) postInvitation(c echo.Context, v *visit) error {
 	if err != nil {
 		return err
 	}
-	return s.renderProjectForm(c, v, web.ProjectPage{Project: v.project, Invitation: link.URL}, nil)
+	return s.renderProjectForm(c, v, web.ProjectPage{Project: v.project, NewInvitation: &link}, nil)
+}
+
+func (s *Server) postWithdrawal(c echo.Context, v *visit) error {
+	id, _ := strconv.ParseInt(c.Param("invitation"), 10, 64) // no invitation has id 0
+	if err := s.store.WithdrawInvitation(v.request.Context(), v.project.ID, id); err != nil {
+		return s.renderProjectForm(c, v, web.ProjectPage{Project: v.project}, err)
+	}
+	return c.Redirect(http.StatusSeeOther, "/projects/"+v.project.Name+"/settings#invitations")
 }
 
 func (s *Server) showTokens(c echo.Context, v *visit) error {

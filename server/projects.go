@@ -123,11 +123,11 @@ func (s *Server) setMember(ctx context.Context, v *visit, member model.Member) e
 	return s.store.SetMember(ctx, v.project.ID, member.Name, member.Role)
 }
 
-func (s *Server) invite(ctx context.Context, v *visit, role model.Role) (model.Link, error) {
+func (s *Server) invite(ctx context.Context, v *visit, role model.Role) (model.InvitationLink, error) {
 	if err := role.ValidateGrant(); err != nil {
-		return model.Link{}, err
+		return model.InvitationLink{}, err
 	}
 	expires := time.Now().Add(invitationLifetime)
-	text, err := s.store.CreateInvitation(ctx, v.project.ID, v.caller.ID, role, expires)
-	return model.Link{URL: v.baseURL + "/invitations/" + text, ExpiresAt: expires}, err
+	id, text, err := s.store.CreateInvitation(ctx, v.project.ID, v.caller.ID, role, expires)
+	return model.InvitationLink{ID: id, Link: model.Link{URL: v.baseURL + "/invitations/" + text, ExpiresAt: expires}}, err
 }

@@ -46,6 +46,7 @@ func (s *Server) addRoutes() {
 	s.route(post, "/projects/:name/settings", inProject(model.Admin), s.postSettings)
 	s.route(post, "/projects/:name/members", inProject(model.Admin), s.postMember)
 	s.route(post, "/projects/:name/invitations", inProject(model.Admin), s.postInvitation)
+	s.route(post, "/projects/:name/invitations/:invitation/withdraw", inProject(model.Admin), s.postWithdrawal)
 	s.route(get, "/projects/:name/trackers", inProject(model.Reader), s.showTrackers)
 	s.route(post, "/projects/:name/trackers", inProject(model.Reviewer), s.postThreadCommand)
 	s.route(post, "/hooks/:name/:kind", noLookup, s.receiveWebhook)

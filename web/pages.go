@@ -60,13 +60,16 @@ func (RunnersPage) template() string { return "runners.html" }
 
 // ProjectPage is the form for a new project, or for the settings and members of one that exists.
 type ProjectPage struct {
-	Project    model.Project // with any edits that were refused
-	Saved      model.Project
-	Members    []model.Member
-	Draft      model.Member // one that was refused
-	Invitation string       // a link that was just made
-	SiteAdmin  bool
-	Problem    string
+	Project       model.Project // with any edits that were refused
+	Saved         model.Project
+	Members       []model.Member
+	Draft         model.Member // one that was refused
+	Invitations   []model.Invitation
+	NewInvitation *model.InvitationLink
+	// MembersChanged is set after a removal or a new role, which an open invitation could undo.
+	MembersChanged bool
+	SiteAdmin      bool
+	Problem        string
 }
 
 func (ProjectPage) template() string { return "project.html" }

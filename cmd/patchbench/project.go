@@ -14,9 +14,12 @@ import (
 )
 
 type projectCommand struct {
-	Add    projectAddCommand    `cmd:"" help:"Add a project to the server."`
-	Set    projectSetCommand    `cmd:"" help:"Change a project's settings, and print them."`
-	Invite projectInviteCommand `cmd:"" help:"Print an invitation link for one person."`
+	Add projectAddCommand `cmd:"" help:"Add a project to the server."`
+	Set projectSetCommand `cmd:"" help:"Change a project's settings, and print them."`
+
+	Invite      projectInviteCommand      `cmd:"" help:"Print an invitation link for one person."`
+	Invitations projectInvitationsCommand `cmd:"" help:"List the invitations that can still be used."`
+	Withdraw    projectWithdrawCommand    `cmd:"" help:"Withdraw an invitation."`
 
 	Connect    projectConnectCommand    `cmd:"" help:"Measure a tracker's requests or patches, and post the votes there."`
 	Disconnect projectDisconnectCommand `cmd:"" help:"Forget a tracker and its token."`
@@ -78,19 +81,4 @@ func (c *projectSetCommand) Run(ctx context.Context, std streams) error {
 		return err
 	}
 	return printJSON(std, project)
-}
-
-type projectInviteCommand struct {
-	Name        string     `arg:"" help:"The project's name."`
-	Role        model.Role `enum:"contributor,reviewer,admin" default:"contributor" help:"One of ${enum}."`
-	clientFlags `embed:""`
-}
-
-func (c *projectInviteCommand) Run(ctx context.Context, std streams) error {
-	var link model.Link
-	if err := c.client().Call(ctx, http.MethodPost, client.ProjectPath(c.Name)+"/invitations", map[string]model.Role{"role": c.Role}, &link); err != nil {
-		return err
-	}
-	_, err := fmt.Fprintln(std.out, link.URL)
-	return err
 }

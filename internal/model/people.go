@@ -152,6 +152,15 @@ type Link struct {
 
 // An Invitation offers a role in a project to whoever holds its link.
 type Invitation struct {
-	Project string
-	Role    Role
+	ID        int64     `json:"id"`
+	Project   string    `json:"-"`
+	Role      Role      `json:"role"`
+	Inviter   string    `json:"inviter"`
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
+// An InvitationLink is known only when its invitation is made.
+type InvitationLink struct {
+	ID int64 `json:"id"`
+	Link
 }

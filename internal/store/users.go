@@ -4,15 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/patchbench/patchbench/internal/model"
-	"github.com/patchbench/patchbench/internal/secret"
 )
-
-const invitationGone = "this invitation has been used or has expired: ask for a new one"
 
 // BuiltInAdmin returns the administrator that the server itself signs in, making it on first use.
 func (s *Store) BuiltInAdmin(ctx context.Context) (model.User, error) {
@@ -45,13 +41,21 @@ func (s *Store) User(ctx context.Context, name string) (model.User, error) {
 	return user, orMissing(err, "there is no user named %s", name)
 }
 
-// SetSiteAdmin gives or takes the right to administer the whole site.
+// SetSiteAdmin gives or takes the right to administer the whole site. Invitations that rested on it lapse.
 func (s *Store) SetSiteAdmin(ctx context.Context, name string, admin bool) error {
 	user, err := s.User(ctx, name)
 	if err != nil {
 		return err
 	}
-	return change(ctx, s.pool, `UPDATE users SET admin = $2 WHERE id = $1`, user.ID, admin)
+	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		if !admin {
+			if _, err := tx.Exec(ctx, `DELETE FROM invitations WHERE inviter_id = $1
+				AND project_id NOT IN (SELECT project_id FROM memberships WHERE user_id = $1 AND role = 'admin')`, user.ID); err != nil {
+				return err
+			}
+		}
+		return change(ctx, tx, `UPDATE users SET admin = $2 WHERE id = $1`, user.ID, admin)
+	})
 }
 
 // Members lists a project's members by name.
@@ -85,45 +89,4 @@ func setRole(ctx context.Context, q querier, projectID, userID int64, role model
 	return change(ctx, q, `
 		INSERT INTO memberships (project_id, user_id, role) VALUES ($1, $2, $3)
 		ON CONFLICT (user_id, project_id) DO UPDATE SET role = excluded.role`, projectID, userID, role)
-}
-
-// CreateInvitation returns the text of an invitation that works once.
-func (s *Store) CreateInvitation(ctx context.Context, projectID, inviterID int64, role model.Role, expires time.Time) (string, error) {
-	text := secret.NewToken()
-	return text, change(ctx, s.pool, `
-		INSERT INTO invitations (hash, project_id, inviter_id, role, expires_at) VALUES ($1, $2, $3, $4, $5)`,
-		secret.Hash(text), projectID, inviterID, role, expires)
-}
-
-// Invitation says what an invitation offers, without using it up.
-func (s *Store) Invitation(ctx context.Context, text string) (model.Invitation, error) {
-	invitation, err := record[model.Invitation](ctx, s.pool, `
-		SELECT name AS project, role FROM invitations JOIN projects ON id = project_id
-		WHERE hash = $1 AND expires_at > now()`, secret.Hash(text))
-	return invitation, orMissing(err, invitationGone)
-}
-
-// AcceptInvitation uses an invitation up and returns who gained its role: the
-// caller, or a new user of the given name if the caller is not signed in. It never lowers a role.
-func (s *Store) AcceptInvitation(ctx context.Context, text string, caller model.Caller, newName string) (model.User, error) {
-	user := caller.User
-	err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-		offer, err := record[struct {
-			ProjectID int64
-			Role      model.Role
-		}](ctx, tx, `DELETE FROM invitations WHERE hash = $1 AND expires_at > now() RETURNING project_id, role`, secret.Hash(text))
-		if err != nil {
-			return orMissing(err, invitationGone)
-		}
-		if !caller.SignedIn() {
-			if user, err = record[model.User](ctx, tx, `INSERT INTO users (name) VALUES ($1) RETURNING id, name, admin`, newName); err != nil {
-				return orTaken(err, "the name %s is taken: choose another, or sign in first if it is yours", newName)
-			}
-		}
-		if caller.Roles[offer.ProjectID].Includes(offer.Role) {
-			return nil
-		}
-		return setRole(ctx, tx, offer.ProjectID, user.ID, offer.Role)
-	})
-	return user, err
 }
