@@ -1,18 +1,19 @@
 // Package backup writes and reads the one file that holds all of a service's
 // data: a zip archive of a pg_dump and the secret key.
+//
+// Postgres promises only that a dump loads into a server as new as the client that
+// made it. So [Write] takes the client that is nearest to the server, and
+// [Archive.Restore] undoes what a newer client adds, in the dump and in its own script.
 package backup
 
 import (
 	"archive/zip"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
@@ -49,10 +50,24 @@ func writeArchive(ctx context.Context, w io.Writer, databaseURL, key string) err
 	if entry, err = archive.CreateHeader(&zip.FileHeader{Name: dumpName, Modified: time.Now()}); err != nil {
 		return err
 	}
-	if err := run(ctx, "pg_dump", databaseURL, nil, entry, "--format=custom", "--compress=1"); err != nil {
+	if err := dump(ctx, entry, databaseURL); err != nil {
 		return err
 	}
 	return archive.Close()
+}
+
+func dump(ctx context.Context, w io.Writer, databaseURL string) error {
+	db, err := inspect(ctx, databaseURL)
+	if err != nil {
+		return err
+	}
+	program, err := postgres.ClientFor("pg_dump", db.major)
+	if err != nil {
+		return err
+	}
+	cmd := db.command(ctx, program, "--format=custom", "--compress=1")
+	cmd.Stdout = w
+	return run(cmd)
 }
 
 // An Archive is a backup that is open for reading.
@@ -76,35 +91,3 @@ func Open(path string) (*Archive, error) {
 
 // Close releases the file.
 func (a *Archive) Close() { _ = a.zip.Close() }
-
-// Restore loads the dump into an empty database, wholly or not at all.
-func (a *Archive) Restore(ctx context.Context, databaseURL string) error {
-	dump, err := a.zip.Open(dumpName)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = dump.Close() }()
-	return run(ctx, "pg_restore", databaseURL, dump, nil, "--single-transaction", "--no-owner", "--no-privileges")
-}
-
-func run(ctx context.Context, name, databaseURL string, stdin io.Reader, stdout io.Writer, args ...string) error {
-	program, err := postgres.Program(name)
-	if err != nil {
-		return err
-	}
-	env := os.Environ()
-	// Other users can list a program's arguments.
-	if u, err := url.Parse(databaseURL); err == nil {
-		if password, ok := u.User.Password(); ok {
-			u.User = url.User(u.User.Username())
-			databaseURL, env = u.String(), append(env, "PGPASSWORD="+password)
-		}
-	}
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, program, append(args, "--no-password", "--dbname="+databaseURL)...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = env, stdin, stdout, &stderr
-	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("%s: %s (%w)", name, bytes.TrimSpace(stderr.Bytes()), err)
-	}
-	return nil
-}

@@ -14,38 +14,64 @@ const oldestMajor = 14
 
 var majorVersion = regexp.MustCompile(`\(PostgreSQL\) (\d+)`)
 
-// Program returns the path of one of Postgres's programs, such as pg_dump, in the newest installed version.
+// An installation is a directory of Postgres's programs.
+type installation struct {
+	dir   string
+	major int
+}
+
+// Program returns the path of one of Postgres's programs, such as pg_restore, in the newest installed version.
 func Program(name string) (string, error) {
 	dir, err := findPrograms(name, "")
 	return filepath.Join(dir, name), err
 }
 
+// ClientFor returns the path of a client such as pg_dump in the server's major
+// version, or else in the nearest later one. An earlier one would refuse the server.
+func ClientFor(name string, serverMajor int) (string, error) {
+	for _, found := range installations(name) {
+		if found.major >= serverMajor {
+			return filepath.Join(found.dir, name), nil
+		}
+	}
+	return "", fmt.Errorf("the database is Postgres %[1]d, and no %[2]s of that version or later is installed: "+
+		"install it (apt install postgresql-client-%[1]d, or brew install postgresql@%[1]d)", serverMajor, name)
+}
+
 // findPrograms returns the directory that holds program in the given major version, or in the newest if that is empty.
 func findPrograms(program, major string) (string, error) {
-	newest, newestDir := oldestMajor-1, ""
-	for _, dir := range installations(program) {
-		out, err := exec.Command(filepath.Join(dir, program), "--version").Output()
-		match := majorVersion.FindSubmatch(out)
-		if err != nil || match == nil {
-			continue
+	newest := installation{major: oldestMajor - 1}
+	for _, found := range installations(program) {
+		if strconv.Itoa(found.major) == major {
+			return found.dir, nil
 		}
-		if string(match[1]) == major {
-			return dir, nil
-		}
-		if n, _ := strconv.Atoi(string(match[1])); n > newest {
-			newest, newestDir = n, dir
+		if found.major > newest.major {
+			newest = found
 		}
 	}
 	switch {
 	case major != "":
 		return "", fmt.Errorf("the data directory was made by Postgres %s, which is not installed: install that version", major)
-	case newestDir == "":
+	case newest.dir == "":
 		return "", fmt.Errorf("found no %s of Postgres %d or later: install it (apt install postgresql, or brew install postgresql@17), or pass --database-url", program, oldestMajor)
 	}
-	return newestDir, nil
+	return newest.dir, nil
 }
 
-func installations(program string) []string {
+// installations lists those that have the program, oldest first.
+func installations(program string) (all []installation) {
+	for _, dir := range likelyDirs(program) {
+		out, err := exec.Command(filepath.Join(dir, program), "--version").Output()
+		if match := majorVersion.FindSubmatch(out); err == nil && match != nil {
+			major, _ := strconv.Atoi(string(match[1])) // digits
+			all = append(all, installation{dir, major})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b installation) int { return a.major - b.major })
+	return all
+}
+
+func likelyDirs(program string) []string {
 	var dirs []string
 	if path, err := exec.LookPath(program); err == nil {
 		if path, err = filepath.EvalSymlinks(path); err == nil {
