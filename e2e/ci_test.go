@@ -138,9 +138,11 @@ func TestActionlint(t *testing.T) {
 	repo := testbed.NewRepo(t)
 	testbed.Check(t, os.MkdirAll(filepath.Join(repo.Dir, ".github", "workflows"), 0o755))
 	example := fileText(t, "../examples/github.yml")
+	const blank = "<owner>/<repository>@<commit>"
 	repo.Write(map[string]string{
-		"action.yml": fileText(t, "../action.yml"), ".github/workflows/example.yml": example,
-		".github/workflows/local.yml": strings.Replace(example, "patchbench/patchbench@main", "./", 1),
+		"action.yml":                    fileText(t, "../action.yml"),
+		".github/workflows/example.yml": strings.Replace(example, blank, "example/tools@"+repo.Git("rev-parse", "HEAD"), 1),
+		".github/workflows/local.yml":   strings.Replace(example, blank, "./", 1),
 	})
 	wantResult(t, testbed.RunCommand(t, repo.Dir, nil, tool(t, "actionlint")), 0, "")
 

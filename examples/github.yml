@@ -11,7 +11,8 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version: stable
-      - uses: patchbench/patchbench@main
+      # Your own copy of patchbench, at the full id of a commit that you trust: it gets the token.
+      - uses: <owner>/<repository>@<commit>
         with: # leave these out to measure in the job itself
           server: https://bench.example.com
           token: ${{ secrets.PATCHBENCH_TOKEN }}
