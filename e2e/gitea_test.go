@@ -224,6 +224,18 @@ func TestPullRequestsOnGitea(t *testing.T) {
 	push("member", "shared", workOf(2300))
 	g.awaitComment(3, page(6))
 
+	// The new commit's webhook gives a name that is not connected yet.
+	g.call("maintainer", "PATCH /repos/maintainer/tiny", object{"name": "small"}, nil)
+	push("member", "shared", workOf(2400))
+	testbed.Eventually(t, "the request's new head", func() bool {
+		return strings.HasPrefix(d.Repo.Git("ls-remote", g.as("maintainer")+"/maintainer/small.git", "refs/pull/3/head"), d.Repo.Git("rev-parse", "HEAD"))
+	})
+	d.Must("project", "set", "tiny", "--repo", g.url+"/maintainer/small.git")
+	d.Must("project", "connect", "tiny", "gitea", "--url", g.url, "--repo", "maintainer/small", "--tracker-token", token.SHA1)
+	g.awaitComment(3, "/patchbench approve "+d.Repo.Git("rev-parse", "HEAD"))
+	d.Must("cancel", "4")
+	g.awaitComment(1, "Canceled by admin")
+
 	if log := d.Server.Log() + runner.Log(); strings.Contains(log, token.SHA1) || strings.Contains(log, hook[2]) {
 		t.Error("a secret is in a log")
 	}

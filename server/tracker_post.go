@@ -112,7 +112,7 @@ func (p threadSync) postToForge(ctx context.Context, forge tracker.Forge) error 
 	status := p.status(n)
 	statusErr := sendOnce(&t.SentStatus, fmt.Sprint(t.Revision, status), func() error { return p.setStatus(ctx, forge, status) })
 	if tracker.RetryAt(statusErr).IsZero() {
-		err = p.putComment(ctx, forge, body, fmt.Sprintf("<!-- patchbench project %d -->", p.project.ID))
+		err = p.putComment(ctx, forge, body)
 	}
 	return errors.Join(err, statusErr)
 }
@@ -127,12 +127,21 @@ func (p threadSync) postToJira(ctx context.Context, jira *tracker.Jira) error {
 	if err != nil {
 		return err
 	}
-	// Plain words, which outlast Cloud's rewriting of markup.
-	return p.putComment(ctx, jira, body, fmt.Sprintf("Attachment %s, patchbench project %d.", p.thread.Revision, p.project.ID))
+	return p.putComment(ctx, jira, body)
 }
 
-func (p threadSync) putComment(ctx context.Context, client tracker.Client, body, marker string) error {
+// commentMarker is the text by which a thread's comment is found again.
+func commentMarker(project model.Project, t model.Thread) string {
+	if t.Kind.IsJira() {
+		// Plain words, which outlast Cloud's rewriting of markup.
+		return fmt.Sprintf("Attachment %s, patchbench project %d.", t.Revision, project.ID)
+	}
+	return fmt.Sprintf("<!-- patchbench project %d -->", project.ID)
+}
+
+func (p threadSync) putComment(ctx context.Context, client tracker.Client, body string) error {
 	t := p.thread
+	marker := commentMarker(p.project, *t)
 	body += "\n" + marker
 	return sendOnce(&t.SentComment, body, func() (err error) {
 		t.CommentID, err = tracker.PutComment(ctx, client, t.Key, tracker.Comment{ID: t.CommentID, Account: p.tracker.Account, Marker: marker, Body: body})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/patchbench/patchbench/internal/model"
 	"github.com/patchbench/patchbench/internal/secret"
+	"github.com/patchbench/patchbench/internal/store"
 	"github.com/patchbench/patchbench/server/tracker"
 )
 
@@ -35,10 +36,10 @@ func (r apiRouter) addTrackers() {
 	}, func(ctx context.Context, v *visit, in *struct {
 		TrackerPath
 		Body model.TrackerRequest
-	}) (model.Webhook, error) {
+	}) (model.Connection, error) {
 		project, err := r.store.Project(ctx, in.Name)
 		if err != nil {
-			return model.Webhook{}, err
+			return model.Connection{}, err
 		}
 		return r.connectTracker(ctx, project, model.Tracker{Kind: in.Kind, ServerURL: v.baseURL}, in.Body)
 	})
@@ -53,36 +54,62 @@ func (r apiRouter) addTrackers() {
 var publicForges = map[model.TrackerKind]string{model.GitHub: "https://github.com", model.GitLab: "https://gitlab.com"}
 
 // connectTracker completes t from the request and stores it, once the tracker has taken the token.
-func (s *Server) connectTracker(ctx context.Context, project model.Project, t model.Tracker, request model.TrackerRequest) (hook model.Webhook, err error) {
+func (s *Server) connectTracker(ctx context.Context, project model.Project, t model.Tracker, request model.TrackerRequest) (c model.Connection, err error) {
 	t.TrackerSettings = request.TrackerSettings
 	t.URL = cmp.Or(strings.TrimRight(t.URL, "/"), publicForges[t.Kind])
 	token := strings.TrimSpace(request.Token)
 	if token == "" {
-		return hook, model.Refuse(model.ErrInvalid, "give the token of the account that is to comment")
+		return c, model.Refuse(model.ErrInvalid, "give the token of the account that is to comment")
 	}
 	if err := cmp.Or(t.Validate(t.Kind), model.ValidateLine("token", token, 4000)); err != nil {
-		return hook, err
+		return c, err
 	}
 	client, err := tracker.New(t, token)
 	if err == nil {
 		t.Account, err = client.Check(ctx)
 	}
 	if err != nil {
-		return hook, model.Refuse(model.ErrInvalid, "cannot use %s: %v", t.URL, err)
+		return c, model.Refuse(model.ErrInvalid, "cannot use %s: %v", t.URL, err)
+	}
+	present, err := s.store.Tracker(ctx, project.Name, t.Kind)
+	if err != nil && !errors.Is(err, model.ErrNotFound) {
+		return c, err
+	}
+	move := store.SameAddress
+	if present.ID != 0 && (present.URL != t.URL || present.Repo != t.Repo) {
+		if move, err = s.classifyMove(ctx, project, present, client); err != nil {
+			return c, err
+		}
 	}
 	if !t.Kind.IsJira() {
-		present, err := s.store.Tracker(ctx, project.Name, t.Kind)
-		if err != nil && !errors.Is(err, model.ErrNotFound) {
-			return hook, err
-		}
 		kept, _ := s.config.Key.Open(present.WebhookSecret) // connecting again is how a lost key is mended
-		hook = model.Webhook{URL: t.ServerURL + "/hooks/" + project.Name + "/" + string(t.Kind), Secret: cmp.Or(request.WebhookSecret, kept, secret.NewToken())}
+		c.Webhook = model.Webhook{URL: t.ServerURL + "/hooks/" + project.Name + "/" + string(t.Kind), Secret: cmp.Or(request.WebhookSecret, kept, secret.NewToken())}
 	}
-	t.Token, t.WebhookSecret = s.config.Key.Seal(token), s.config.Key.Seal(hook.Secret)
-	if err := s.store.SaveTracker(ctx, project.ID, t); err != nil || !t.Kind.IsJira() {
-		return hook, err
+	t.Token, t.WebhookSecret = s.config.Key.Seal(token), s.config.Key.Seal(c.Secret)
+	if c.Forgotten, err = s.store.SaveTracker(ctx, project.ID, t, move); err != nil || !t.Kind.IsJira() {
+		return c, err
 	}
-	return hook, s.store.RequestPoll(ctx)
+	return c, s.store.RequestPoll(ctx)
+}
+
+// threadsToRecognise bounds the calls that connecting makes to a tracker.
+const threadsToRecognise = 20
+
+// classifyMove asks a tracker's new address for the threads of the old one. If they were
+// kept for another repository, its requests of the same numbers would get their reports.
+func (s *Server) classifyMove(ctx context.Context, project model.Project, old model.Tracker, client tracker.Client) (store.Move, error) {
+	threads, err := s.store.LatestThreads(ctx, old.ID, threadsToRecognise)
+	if err != nil || len(threads) == 0 { // a thread that was never read has nothing to give away
+		return store.Renamed, err
+	}
+	for _, thread := range threads {
+		if known, err := tracker.Recognises(ctx, client, thread, commentMarker(project, thread)); err != nil {
+			return store.Renamed, model.Refuse(model.ErrUnavailable, "cannot tell whether the new address has %s, so nothing was changed: %v", thread.Issue(), err)
+		} else if known {
+			return store.Renamed, nil
+		}
+	}
+	return store.Replaced, nil
 }
 
 // receiveWebhook only enqueues, since forges wait but a few seconds.

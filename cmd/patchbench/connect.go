@@ -30,13 +30,16 @@ func (c *projectConnectCommand) Run(ctx context.Context, std streams) error {
 	request := model.TrackerRequest{
 		TrackerSettings: model.TrackerSettings{URL: c.URL, Repo: c.Repo, JQL: c.JQL}, Token: c.TrackerToken, WebhookSecret: c.WebhookSecret,
 	}
-	var hook model.Webhook
-	if err := c.client().Call(ctx, http.MethodPut, c.path(), request, &hook); err != nil {
+	var made model.Connection
+	if err := c.client().Call(ctx, http.MethodPut, c.path(), request, &made); err != nil {
 		return err
 	}
 	advice := "Connected. The filter is polled every minute.\n"
 	if !c.Kind.IsJira() {
-		advice = fmt.Sprintf("Connected. Add this webhook to %s, as JSON, for pull or merge requests and for comments:\n  URL:    %s\n  Secret: %s\n", c.Repo, hook.URL, hook.Secret)
+		advice = fmt.Sprintf("Connected. Add this webhook to %s, as JSON, for pull or merge requests and for comments:\n  URL:    %s\n  Secret: %s\n", c.Repo, made.URL, made.Secret)
+	}
+	if made.Forgotten > 0 {
+		advice += fmt.Sprintf("This is not the repository or site that was connected before. Open requests or issues there that get no more votes: %d.\n", made.Forgotten)
 	}
 	_, err := fmt.Fprint(std.out, advice)
 	return err

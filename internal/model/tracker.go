@@ -41,6 +41,12 @@ type Webhook struct {
 	Secret string `json:"secret,omitempty"`
 }
 
+// A Connection is the answer to a [TrackerRequest].
+type Connection struct {
+	Webhook
+	Forgotten int `json:"forgotten,omitempty" doc:"Open requests or issues that are no longer followed, since the new address is another repository or site."`
+}
+
 // A Tracker is a project's connection to one tracker.
 type Tracker struct {
 	ID      int64       `json:"-"`

@@ -84,6 +84,11 @@ func (s *Store) ThreadsInNeed(ctx context.Context, projectID int64, series *stri
 		WHERE p.id = $1 AND (waiting OR h.problem <> '') AND series = coalesce($2, series) ORDER BY h.id DESC LIMIT 500`, projectID, series)
 }
 
+// LatestThreads lists those of a tracker's threads that have been read, the open ones first and then the newest.
+func (s *Store) LatestThreads(ctx context.Context, trackerID int64, limit int) ([]model.Thread, error) {
+	return records[model.Thread](ctx, s.pool, selectThreads+`WHERE tracker_id = $1 AND revision <> '' ORDER BY closed, h.id DESC LIMIT $2`, trackerID, limit)
+}
+
 // MeasuredElsewhere reports whether another of the tracker's threads has a comparison of this one's revision.
 func (s *Store) MeasuredElsewhere(ctx context.Context, t model.Thread) (bool, error) {
 	return value[bool](ctx, s.pool, `
