@@ -24,7 +24,7 @@ const setupTimeout = 30 * time.Minute
 func (c *comparison) build(ctx context.Context, trees [2]*checkout.Tree) (check report.Check, err error) {
 	c.toolchain, err = build.NewToolchain(ctx, build.Config{
 		Box: c.workspace.box, CacheDir: filepath.Dir(c.workspace.dir), Tags: c.settings.Tags, Env: settings.Environ(c.settings.Env),
-		ModuleProxy: c.ModuleProxy, PrivateModules: c.PrivateModules,
+		Flags: c.settings.Flags, ModuleProxy: c.ModuleProxy, PrivateModules: c.PrivateModules,
 	})
 	if err != nil {
 		return check, err
@@ -46,6 +46,7 @@ func (c *comparison) build(ctx context.Context, trees [2]*checkout.Tree) (check 
 	}
 
 	c.change = checks.Change{Base: sources[0], Candidate: sources[1]}
+	c.describeToolchains()
 	reach := build.NewReach(sources[0], sources[1])
 	c.change.Packages = slices.DeleteFunc(c.selected(sources[1]), func(pkg *build.Package) bool { return !reach.Affects(pkg.Dir) })
 	// Of the base we need only what is timed, and what may excuse the candidate.
@@ -78,6 +79,9 @@ func (c *comparison) load(ctx context.Context, trees [2]*checkout.Tree) (sources
 // setUp runs the project's set-up command in each tree. It returns a row only if that fails.
 func (c *comparison) setUp(ctx context.Context, trees *[2]*checkout.Tree, sources [2]*build.Source) (check report.Check, err error) {
 	for i, source := range sources {
+		if err := source.DownloadRequirements(ctx); err != nil {
+			return check, err
+		}
 		log, err := source.RunBox().Run(ctx, sandbox.Command{Args: []string{"sh", "-c", c.settings.Setup}, Dir: source.Dir, Timeout: setupTimeout})
 		if sandbox.IsFailure(err) {
 			check = report.Check{Vote: verdict.Abstain, Subsystem: report.Compile, Comment: "The set-up command fails on the base.", Log: log + err.Error() + "\n"}

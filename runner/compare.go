@@ -32,6 +32,8 @@ type Request struct {
 	// nor Patch the candidate is the working tree.
 	Head  string
 	Patch *patch.Patch
+	// Exact compares the candidate with Base itself, and not with their merge base.
+	Exact bool
 
 	// These replace the base's settings where they are set. Directories in Packages start from Repo.
 	Packages  settings.Packages
@@ -76,7 +78,9 @@ type comparison struct {
 	// changed lists the files that the patch touches.
 	changed []string
 	gaps    gaps
-	change  checks.Change
+	// doubts are reasons why the benchmarks, however well they do, cannot earn a +1.
+	doubts []string
+	change checks.Change
 	// survey is nil until the benchmarks have been looked for.
 	survey *survey
 }
@@ -180,10 +184,25 @@ func (c *comparison) lastPassed() bool {
 	return vote == verdict.Pass || vote == verdict.Warn
 }
 
+// withholdPass gives each doubt a row. They take the place of a +1, and leave any other vote as it is.
+func (c *comparison) withholdPass() {
+	r := c.report
+	for _, doubt := range c.doubts {
+		if i := slices.IndexFunc(r.Checks, func(c report.Check) bool { return c.Subsystem == report.Bench && c.Vote == verdict.Pass }); i >= 0 {
+			r.Checks[i].Vote = verdict.Warn
+		}
+		r.Checks = append(r.Checks, report.Check{Vote: verdict.Abstain, Subsystem: report.Bench, Comment: doubt})
+	}
+}
+
 func (c *comparison) finishReport() {
 	r := c.report
-	if last := r.Checks[len(r.Checks)-1]; last.Vote == verdict.Abstain && last.Subsystem == report.Compile {
+	if last := r.Checks[len(r.Checks)-1]; last.Vote == verdict.Abstain && (last.Subsystem == report.Patch || last.Subsystem == report.Compile) {
 		r.AddBench(report.BenchOutcome{WhyNothing: strings.ToLower(last.Comment[:1]) + strings.TrimSuffix(last.Comment[1:], ".")})
+	}
+	if c.survey != nil {
+		c.survey.noteUnusedFlags()
+		c.withholdPass()
 	}
 	c.gaps.qualify(r)
 	order := []report.Subsystem{report.Patch, report.Gofmt, report.Compile, report.Vet, report.Unit, report.Bench}
@@ -199,7 +218,7 @@ func (c *comparison) finishReport() {
 	r.Threshold = c.settings.DefaultThreshold()
 	r.Machine.Cores, r.Machine.Sandboxed = sandbox.Procs, c.Sandbox
 	if c.toolchain != nil {
-		r.Machine.GoVersion, r.Machine.OS, r.Machine.Arch = c.toolchain.Version, c.toolchain.OS, c.toolchain.Arch
+		r.Machine.GoVersion, r.Machine.OS, r.Machine.Arch = cmp.Or(r.Machine.GoVersion, c.toolchain.Version), c.toolchain.OS, c.toolchain.Arch
 	}
 	r.Seconds = time.Since(r.Started).Seconds()
 	r.Conclude()

@@ -70,7 +70,7 @@ func TestSparseCheckoutIsNoDeletion(t *testing.T) {
 	request := newRequest(t, simple(files{"m.go": callsLibrary("m", "example.com/m/lib"), "lib/lib.go": library("lib", 1000)}), nil)
 	testbed.RepoAt(t, request.Repo).Git("sparse-checkout", "set", "docs")
 	request.Head = ""
-	run(t, request).wantVote(verdict.Pass, "same code")
+	run(t, request).wantVote(verdict.Abstain, "changes no file")
 }
 
 func TestNewBenchmarkAloneIsAdded(t *testing.T) {
@@ -83,6 +83,21 @@ func TestHeadIsComparedWithItsMergeBase(t *testing.T) {
 	testbed.RepoAt(t, request.Repo).Commit("Change files", files{"README.md": "Docs.\n"})
 	testbed.RepoAt(t, request.Repo).Git("switch", testbed.BaseBranch)
 	testbed.RepoAt(t, request.Repo).Commit("Change files", files{"m.go": library("m", 9000)})
+	run(t, request).wantVote(verdict.Fail, "slower")
+}
+
+func TestNoChangeIsNoPass(t *testing.T) {
+	request := newRequest(t, simple(nil), nil)
+	run(t, request).wantVote(verdict.Abstain, "changes no file")
+	request.Head = ""
+	run(t, request).wantVote(verdict.Abstain, "changes no file")
+}
+
+func TestAnAncestorNeedsExact(t *testing.T) {
+	request := newRequest(t, simple(nil), files{"m.go": library("m", 300)})
+	request.Base, request.Head = testbed.HeadBranch, testbed.BaseBranch
+	run(t, request).wantVote(verdict.Abstain, "--exact")
+	request.Exact = true
 	run(t, request).wantVote(verdict.Fail, "slower")
 }
 

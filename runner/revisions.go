@@ -28,6 +28,8 @@ type origin struct {
 	bare bool
 	// prefix is the directory that the request named, from the repository's root.
 	prefix string
+	// merged is set if the base that was asked for already has the head, and more.
+	merged bool
 }
 
 // resolve pins the report's two revisions, so that a wrong name fails before any wait.
@@ -71,9 +73,13 @@ func (c *comparison) resolve(ctx context.Context) (from origin, err error) {
 	if *candidate = (report.Revision{Name: c.Head, Commit: head}); c.Head == "" {
 		*candidate = report.Revision{Name: "working tree"}
 	}
+	if c.Exact {
+		return from, nil
+	}
 	tip := base.Commit
 	if base.Commit, err = from.MergeBase(ctx, tip, head); base.Commit != tip {
 		base.Name = "merge base with " + report.Revision{Name: base.Name, Commit: tip}.ShortName()
+		from.merged = base.Commit == head
 	}
 	return from, err
 }
@@ -131,6 +137,12 @@ func (c *comparison) checkOut(ctx context.Context, from origin) (trees [2]*check
 	}
 	c.changed = checkout.Changed(trees[0], trees[1])
 	check.Comment = fmt.Sprintf("Changes %s against %s.", report.Count(len(c.changed), "file"), c.report.Base)
+	switch {
+	case len(c.changed) == 0 && from.merged:
+		check.Vote, check.Comment = verdict.Abstain, "The head is an ancestor of the base, so it changes nothing against their merge base; compare --exact takes the two as they are."
+	case len(c.changed) == 0:
+		check.Vote, check.Comment = verdict.Abstain, fmt.Sprintf("The candidate changes no file against %s.", c.report.Base)
+	}
 	if c.Head == "" && c.Patch == nil {
 		missingOnCandidate = missing // the working tree has what the repository has
 	}

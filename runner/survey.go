@@ -39,6 +39,8 @@ type survey struct {
 	measuredIn map[rowName]measured
 	reaches    map[matchup]*build.Reach
 	listings   map[listingKey]measure.Listing
+	// unknownFlags names, by a test binary's path, the settings' flags that it does not define.
+	unknownFlags map[string][]string
 }
 
 type rowName struct{ pkg, name string }
@@ -69,7 +71,7 @@ func (c *comparison) newSurvey() (*survey, error) {
 	m, err := c.mixTrees()
 	return &survey{
 		comparison: c, matchups: m, services: newServices(c.settings.Services, c.change.Base, c.change.Candidate),
-		order: map[rowName]int{}, measuredIn: map[rowName]measured{},
+		order: map[rowName]int{}, measuredIn: map[rowName]measured{}, unknownFlags: map[string][]string{},
 		suiteOf: map[suiteKey]*measure.Suite{}, reaches: map[matchup]*build.Reach{}, listings: map[listingKey]measure.Listing{},
 	}, err
 }
@@ -99,8 +101,15 @@ func (s *survey) reachOf(ctx context.Context, m matchup) (*build.Reach, error) {
 	return s.reaches[m], nil
 }
 
-// runnable returns a version's tests with their services. If it cannot, the string says why.
+// runnable returns a version's tests with their services and flags. If it cannot, the string says why.
 func (s *survey) runnable(ctx context.Context, v *version, dir string) (program *build.Program, whyNot string, err error) {
+	if program, whyNot, err = s.connected(ctx, v, dir); program != nil {
+		err = s.fitFlags(ctx, program, dir)
+	}
+	return program, whyNot, err
+}
+
+func (s *survey) connected(ctx context.Context, v *version, dir string) (program *build.Program, whyNot string, err error) {
 	source, err := s.sourceOf(ctx, v)
 	if err == nil {
 		program, err = programIn(ctx, source, dir)

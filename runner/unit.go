@@ -30,8 +30,12 @@ func (s *survey) unit(ctx context.Context) (report.Check, error) {
 // testsOf leaves out a service that will not start, since some of the tests may not need it.
 func (s *survey) testsOf(ctx context.Context, side report.Side, dir string) (*build.Program, error) {
 	program, whyNot, err := s.runnable(ctx, s.ownTests[side], dir)
-	if whyNot != "" {
-		return programIn(ctx, s.ownTests[side].source, dir)
+	if whyNot == "" {
+		return program, err
 	}
-	return program, err
+	if program, err = programIn(ctx, s.ownTests[side].source, dir); program == nil {
+		return nil, err
+	}
+	alone := *program
+	return &alone, s.fitFlags(ctx, &alone, dir)
 }

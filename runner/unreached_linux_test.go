@@ -3,10 +3,12 @@ package runner_test
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/patchbench/patchbench/internal/testbed"
 	"github.com/patchbench/patchbench/internal/verdict"
 	"github.com/patchbench/patchbench/runner/measure"
 	"github.com/patchbench/patchbench/runner/settings"
@@ -100,4 +102,12 @@ func TestWhatEveryBenchmarkMayFeel(t *testing.T) {
 			compareWays(t, false, c.more, c.change).wantTimes(verdicts{"Apart/b": verdict.Unsure})
 		})
 	}
+}
+
+func TestSettingsOfGoEnvReachTheLinkerAndTheProof(t *testing.T) {
+	dir := t.TempDir()
+	testbed.Check(t, files{"env": "GOAMD64=v2\nGOEXPERIMENT=fieldtrack\n"}.Write(dir))
+	t.Setenv("GOENV", filepath.Join(dir, "env"))
+	compare(t, simple(nil), files{"m.go": library("m", 3000)}).wantVote(verdict.Fail, "slower")
+	compareWays(t, false, nil, files{"m.go": fmt.Sprintf(ways, 5)}).wantTimes(verdicts{"Apart/b": verdict.Identical, "Direct/b": verdict.Unsure})
 }

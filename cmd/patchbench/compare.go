@@ -19,6 +19,7 @@ type compareCommand struct {
 	Base  string `placeholder:"REF" help:"What to compare with (default: the default branch)."`
 	Head  string `placeholder:"REF" xor:"candidate" help:"A branch or commit, compared with its merge base."`
 	Patch string `placeholder:"FILE" xor:"candidate" help:"A patch file, or - for standard input. With neither this nor --head, the working tree."`
+	Exact bool   `help:"Compare the two trees as they are, and not the head with its merge base."`
 
 	Bench     string            `placeholder:"REGEXP" help:"Benchmarks to run, as for go test -bench."`
 	CPU       []settings.Procs  `name:"cpu" placeholder:"LIST" help:"Values of GOMAXPROCS to measure with, such as 1,4."`
@@ -39,7 +40,7 @@ func (c *compareCommand) Run(ctx context.Context, std streams) error {
 		return err
 	}
 	request := runner.Request{
-		Repo: c.Repo, Base: c.Base, Head: c.Head,
+		Repo: c.Repo, Base: c.Base, Head: c.Head, Exact: c.Exact,
 		Packages: c.Packages, Bench: c.Bench, CPU: c.CPU, Threshold: c.Threshold, Budget: c.Budget, Profile: c.Profile,
 		CacheDir: filepath.Join(cache, "patchbench", "compare"), Sandbox: c.Sandbox,
 	}

@@ -5,7 +5,7 @@ import "regexp"
 var (
 	fullDisk = regexp.MustCompile(`(?m)^.*: (no space left on device|disk quota exceeded)$`)
 	// These are the go command's words for a toolchain or a network that is not to be had.
-	runnerLacks = regexp.MustCompile(`(?m)^.*(requires go >= .*\(running go |toolchain not available|(compile|link|asm|cgo): signal: killed` +
+	runnerLacks = regexp.MustCompile(`(?m)^.*(` + unfitToolchain + `|requires go >= .*\(running go |toolchain not available|(compile|link|asm|cgo): signal: killed` +
 		`|": (dial tcp|tls: |proxyconnect|net/http: |read tcp|EOF|context deadline)|reading https?://\S+: (5\d\d|429) ).*$`)
 )
 

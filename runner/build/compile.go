@@ -35,7 +35,7 @@ func (s *Source) Build(ctx context.Context, packages []*Package) error {
 func (s *Source) compile(ctx context.Context, packages []*Package) error {
 	packages = slices.DeleteFunc(slices.Clone(packages), func(p *Package) bool { return p.compiled })
 	for m, group := range byModule(packages) {
-		args := append([]string{"-export", "-json=ImportPath,Export,Deps,Error"}, importPaths(group)...)
+		args := append([]string{"-export", "-overlay=" + m.overlay, "-json=ImportPath,Export,Deps,Error"}, importPaths(group)...)
 		all, log, err := s.list(ctx, s.toolchain.building, m, args...)
 		if err != nil && !sandbox.IsFailure(err) {
 			return err

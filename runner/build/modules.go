@@ -1,6 +1,8 @@
 package build
 
 import (
+	"bytes"
+	"context"
 	"os"
 	"path"
 	"path/filepath"
@@ -10,6 +12,7 @@ import (
 	"golang.org/x/mod/modfile"
 
 	"github.com/patchbench/patchbench/runner/checkout"
+	"github.com/patchbench/patchbench/runner/sandbox"
 )
 
 // module is a directory with a go.mod.
@@ -17,6 +20,8 @@ type module struct {
 	dir string
 	// workspace is the value of GOWORK: the go.work that uses the module, or "off".
 	workspace string
+	// installation is known once the module is loaded.
+	*installation
 }
 
 // IsIgnored reports whether the go command's patterns pass over a file.
@@ -29,11 +34,44 @@ func IsIgnored(name string) bool {
 func findModules(tree *checkout.Tree) []*module {
 	var modules []*module
 	for _, name := range tree.Names() {
-		if path.Base(name) == "go.mod" && !IsIgnored(name) {
-			modules = append(modules, &module{path.Dir(name), workspaceOf(tree, path.Dir(name))})
+		if path.Base(name) != "go.mod" {
+			continue
+		}
+		// An underscore keeps a module out of the way: one of examples, but also one of benchmarks.
+		dir, butForUnderscores := path.Dir(name), strings.ReplaceAll("/"+name, "/_", "/x")
+		if !IsIgnored(name) || !IsIgnored(butForUnderscores) && HasBenchmarks(tree, dir) {
+			modules = append(modules, &module{dir: dir, workspace: workspaceOf(tree, dir)})
 		}
 	}
 	return modules
+}
+
+// HasBenchmarks reports whether any test file under a directory seems to declare one.
+func HasBenchmarks(tree *checkout.Tree, dir string) bool {
+	return slices.ContainsFunc(tree.Names(), func(name string) bool {
+		if !strings.HasSuffix(name, "_test.go") || !checkout.IsUnder(name, dir) {
+			return false
+		}
+		content, _ := tree.ReadFile(name) // a broken link declares nothing
+		return bytes.Contains(content, []byte("func Benchmark"))
+	})
+}
+
+// DownloadRequirements fetches all that the modules require, and not only what their packages
+// import, since a confined set-up command may run any of it as a tool. What fails to come shows when it is needed.
+func (s *Source) DownloadRequirements(ctx context.Context) error {
+	if !s.toolchain.downloading.Confined {
+		return nil
+	}
+	for m := range byModule(s.Sorted()) {
+		if _, err := s.ReadFile(path.Join(m.dir, "vendor", "modules.txt")); err == nil {
+			continue
+		}
+		if _, err := s.runCommand(ctx, s.toolchain.downloading, m, []string{"mod", "download", "-modcacherw"}, nil); err != nil && !sandbox.IsFailure(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 // workspaceOf looks upwards as the go command does, but not out of the tree.

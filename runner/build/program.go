@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/patchbench/patchbench/runner/sandbox"
+	"github.com/patchbench/patchbench/runner/settings"
 )
 
 // Program is one package's tests, compiled and ready to link.
@@ -21,6 +22,7 @@ type Program struct {
 	Plain Binary
 
 	source *Source
+	module *module
 	dir    string // holds the binaries and what the linker reads
 	link   []string
 	// digests keeps the answers of digestOf, by benchmark. Copies of the program share it.
@@ -34,6 +36,8 @@ type Binary struct {
 	// Dir is the package's directory, where go test would run it.
 	Dir string
 	Box sandbox.Box
+	// Flags are those of GOFLAGS and of the settings, which every run gets.
+	Flags []settings.Flag
 }
 
 // linkTests links a compiled package's tests. If that fails, it sets the
@@ -43,8 +47,9 @@ func (s *Source) linkTests(ctx context.Context, pkg *Package) (*Program, error) 
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{source: s, dir: dir, digests: &sync.Map{}}
-	p.Plain = Binary{Path: p.binaryPath(0), Dir: s.Path(pkg.Dir), Box: s.RunBox()}
+	p := &Program{source: s, module: pkg.module, dir: dir, digests: &sync.Map{}}
+	fromGoFlags, _ := settings.TestFlags(pkg.module.goFlags)
+	p.Plain = Binary{Path: p.binaryPath(0), Dir: s.Path(pkg.Dir), Box: s.RunBox(), Flags: slices.Concat(fromGoFlags, s.toolchain.flags)}
 	p.Plain.Box.ReadOnly = append(slices.Clip(p.Plain.Box.ReadOnly), s.programs)
 	if err := p.Plain.Box.Adopt(dir); err != nil {
 		return nil, err
@@ -52,8 +57,8 @@ func (s *Source) linkTests(ctx context.Context, pkg *Package) (*Program, error) 
 
 	// The go command spends as long deciding what to link as linking. So it
 	// runs once, keeps its work and shows its commands, and we repeat the last.
-	args := []string{"-c", "-vet=off", "-work", "-x", "-o", p.Plain.Path}
-	if !s.toolchain.ownLinkerFlags {
+	args := []string{"-c", "-vet=off", "-overlay=" + pkg.module.overlay, "-work", "-x", "-o", p.Plain.Path}
+	if !pkg.module.setsFlag("ldflags") {
 		args = append(args, "-ldflags=-s -w") // debugging data doubles the time
 	}
 	log, err := s.runGo(ctx, goCall{box: p.linkBox().With("GOTMPDIR=" + dir), module: pkg.module, verb: "test", args: append(args, pkg.ImportPath)})
@@ -129,7 +134,7 @@ func (p *Program) linkArgs(output string, flags ...string) []string {
 }
 
 func (p *Program) runTool(ctx context.Context, core sandbox.Core, args []string) (log string, err error) {
-	box := p.linkBox()
+	box := p.linkBox().With(p.module.env...).With(p.module.toolEnv...)
 	box.ReadOnly = append(slices.Clip(box.ReadOnly), p.source.Dir) // cgo may name libraries in the tree
 	return box.Run(ctx, sandbox.Command{Args: args, Dir: p.Plain.Dir, Core: core, Timeout: buildTimeout})
 }
@@ -141,5 +146,9 @@ func (b Binary) Remove() {
 
 // Command prepares to run the binary with test flags.
 func (b Binary) Command(flags ...string) sandbox.Command {
-	return sandbox.Command{Args: append([]string{b.Path, "-test.paniconexit0"}, flags...), Dir: b.Dir}
+	args := append([]string{b.Path, "-test.paniconexit0"}, flags...)
+	for _, flag := range b.Flags { // last, so that one which lacks its value cannot swallow one of ours
+		args = append(args, string(flag))
+	}
+	return sandbox.Command{Args: args, Dir: b.Dir}
 }

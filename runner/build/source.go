@@ -77,6 +77,14 @@ func (t *Toolchain) Load(ctx context.Context, tree *checkout.Tree) (*Source, err
 	}
 	s := &Source{tree, map[string]*Package{}, map[string]string{}, t, programs}
 	for _, m := range findModules(tree) {
+		in, whyNot, err := s.findInstallation(ctx, m)
+		if err != nil {
+			return nil, err
+		}
+		if m.installation = in; in == nil {
+			s.BrokenModules[m.dir] = whyNot
+			continue
+		}
 		all, log, err := s.list(ctx, t.downloading, m, "-modcacherw="+strconv.FormatBool(t.downloading.Confined), "-json="+listedFields, "./...")
 		switch {
 		case sandbox.IsFailure(err):

@@ -20,24 +20,32 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/patchbench/patchbench/runner/sandbox"
+	"github.com/patchbench/patchbench/runner/settings"
 )
 
-// buildTimeout bounds one go command.
-const buildTimeout = 30 * time.Minute
+const (
+	// buildTimeout bounds one go command.
+	buildTimeout = 30 * time.Minute
+	// oldestGo is the first that can vary code layouts.
+	oldestGo = "go1.23"
+)
 
 // Config says how to build.
 type Config struct {
 	// Box is the starting point for every process: whether it is confined, its
 	// scratch directory and its limits.
 	Box sandbox.Box
-	// CacheDir holds a confined toolchain's caches. An open one uses the user's.
+	// CacheDir holds the hooks, and a confined toolchain's caches. An open one uses the user's.
 	CacheDir string
 	Tags     []string
 	// Env is the project's environment, for builds and runs alike.
 	Env []string
+	// Flags are for every run of a test binary.
+	Flags []settings.Flag
 	// ModuleProxy is tried before the host's GOPROXY. PrivateModules are not
 	// looked up in the checksum database. Only confined downloads see either.
 	ModuleProxy, PrivateModules string
@@ -50,18 +58,22 @@ type Toolchain struct {
 	goCommand                    string
 	tags                         string
 	downloading, building, using sandbox.Box
-	// ownLinkerFlags is set if GOFLAGS has some, which ours would replace.
-	ownLinkerFlags bool
+	flags                        []settings.Flag
+
+	// hooksDir has a directory for each installation, and overlays the file in each that is ready.
+	hooksDir string
+	overlays map[string]string
+	mu       sync.Mutex
 }
 
 // hostSettings is what go env says.
 type hostSettings struct {
-	GOROOT, GOVERSION, GOOS, GOARCH, GOPROXY, GOSUMDB, GONOSUMDB, GOFLAGS string
+	GOROOT, GOVERSION, GOOS, GOARCH, GOPROXY, GOSUMDB, GONOSUMDB string
 }
 
 // NewToolchain finds the go command and prepares its caches.
 func NewToolchain(ctx context.Context, c Config) (*Toolchain, error) {
-	query := exec.CommandContext(ctx, "go", "env", "-json", "GOROOT", "GOVERSION", "GOOS", "GOARCH", "GOPROXY", "GOSUMDB", "GONOSUMDB", "GOFLAGS")
+	query := exec.CommandContext(ctx, "go", "env", "-json", "GOROOT", "GOVERSION", "GOOS", "GOARCH", "GOPROXY", "GOSUMDB", "GONOSUMDB")
 	query.Dir = c.Box.Scratch
 	out, err := query.Output()
 	if err != nil {
@@ -71,11 +83,14 @@ func NewToolchain(ctx context.Context, c Config) (*Toolchain, error) {
 	if err := json.Unmarshal(out, &host); err != nil {
 		return nil, fmt.Errorf("reading go env: %w", err)
 	}
-	if version.IsValid(host.GOVERSION) && version.Compare(host.GOVERSION, "go1.23") < 0 {
+	if version.IsValid(host.GOVERSION) && version.Compare(host.GOVERSION, oldestGo) < 0 {
 		return nil, fmt.Errorf("patchbench needs Go 1.23 or later to vary code layouts, and found %s", host.GOVERSION)
 	}
 	t := &Toolchain{Version: host.GOVERSION, OS: host.GOOS, Arch: host.GOARCH, goCommand: query.Path, tags: strings.Join(c.Tags, ",")}
-	t.ownLinkerFlags = strings.Contains(host.GOFLAGS+strings.Join(c.Env, " "), "-ldflags")
+	t.flags, t.hooksDir, t.overlays = c.Flags, filepath.Join(c.CacheDir, "hooks"), map[string]string{}
+	if err := os.MkdirAll(t.hooksDir, 0o755); err != nil {
+		return nil, err
+	}
 	t.using = c.Box.With(c.Env...)
 	t.building, t.downloading = t.using, t.using
 	if c.Box.Confined {
@@ -101,18 +116,28 @@ func (t *Toolchain) confine(c Config, host hostSettings) error {
 	t.using.ReadOnly = []string{root, modules}
 
 	t.building = t.using.With("GOCACHE=" + buildCache)
-	t.building.Writable = []string{buildCache}
+	t.building.ReadOnly, t.building.Writable = []string{root, modules, t.hooksDir}, []string{buildCache}
 
 	// "direct" would let a patch's go.mod choose the hosts that we talk to.
-	proxies := slices.DeleteFunc(strings.FieldsFunc(c.ModuleProxy+","+host.GOPROXY, func(r rune) bool { return r == ',' || r == '|' }),
-		func(proxy string) bool { return proxy == "direct" })
+	proxies := slices.DeleteFunc(splitProxies(c.ModuleProxy+","+host.GOPROXY), func(proxy string) bool { return proxy == "direct" })
 	t.downloading = t.building.With("GOPROXY="+strings.Join(append(proxies, "off"), ","), "GOPRIVATE=", "GONOPROXY=none",
 		"GOSUMDB="+host.GOSUMDB, "GONOSUMDB="+host.GONOSUMDB+","+c.PrivateModules)
 	for _, name := range []string{"HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy"} {
 		t.downloading = t.downloading.With(name + "=" + os.Getenv(name))
 	}
 	t.downloading.Online, t.downloading.ReadOnly, t.downloading.Writable = true, []string{root}, []string{buildCache, modules}
+	// Only the host's own setting may open a directory of the host.
+	for _, proxy := range splitProxies(host.GOPROXY) {
+		dir, isLocal := strings.CutPrefix(proxy, "file://")
+		if _, err := os.Stat(dir); isLocal && err == nil {
+			t.downloading.ReadOnly = append(t.downloading.ReadOnly, dir)
+		}
+	}
 	return nil
+}
+
+func splitProxies(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == '|' })
 }
 
 // goCall is one run of the go command in a module.
@@ -125,17 +150,21 @@ type goCall struct {
 	stdout *bytes.Buffer
 }
 
+// runGo runs one of the verbs that take build flags.
 func (s *Source) runGo(ctx context.Context, call goCall) (log string, err error) {
-	t := s.toolchain
-	args := []string{t.goCommand, call.verb, "-buildvcs=false"}
-	if t.tags != "" {
-		args = append(args, "-tags="+t.tags)
+	args := []string{call.verb, "-buildvcs=false"}
+	if tags := s.toolchain.tags; tags != "" {
+		args = append(args, "-tags="+tags)
 	}
-	box := call.box.With("GOWORK=" + call.module.workspace)
+	return s.runCommand(ctx, call.box, call.module, append(args, call.args...), call.stdout)
+}
+
+func (s *Source) runCommand(ctx context.Context, box sandbox.Box, m *module, args []string, stdout *bytes.Buffer) (log string, err error) {
+	box = box.With(m.env...).With("GOWORK=" + m.workspace)
 	box.ReadOnly = append(slices.Clip(box.ReadOnly), s.Dir)
-	command := sandbox.Command{Args: append(args, call.args...), Dir: s.Path(call.module.dir), Timeout: buildTimeout}
-	if call.stdout != nil {
-		command.Stdout = call.stdout
+	command := sandbox.Command{Args: append([]string{m.goCommand}, args...), Dir: s.Path(m.dir), Timeout: buildTimeout}
+	if stdout != nil {
+		command.Stdout = stdout
 	}
 	return box.Run(ctx, command)
 }

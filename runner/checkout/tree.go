@@ -113,6 +113,9 @@ func IsTestFile(name string) bool {
 // InTestdata reports whether a file lies under a directory named testdata.
 func InTestdata(name string) bool { return strings.Contains("/"+name, "/testdata/") }
 
+// IsUnder reports whether a name is dir, or lies in it at any depth.
+func IsUnder(name, dir string) bool { return dir == "." || strings.HasPrefix(name+"/", dir+"/") }
+
 // Mix writes to dir a tree that is like code, but has the files that taken picks as they are in tests.
 func Mix(code, tests *Tree, taken func(name string) bool, dir string) (*Tree, error) {
 	mixed := &Tree{dir, map[string]file{}}

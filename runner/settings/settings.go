@@ -26,6 +26,7 @@ type Settings struct {
 	Bench     Pattern              `yaml:"bench"`
 	Exclude   []Pattern            `yaml:"exclude"`
 	Tags      []string             `yaml:"tags"`
+	Flags     []Flag               `yaml:"flags"`
 	Env       map[string]string    `yaml:"env"`
 	CPU       []Procs              `yaml:"cpu"`
 	Setup     string               `yaml:"setup"`
