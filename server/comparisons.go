@@ -147,6 +147,12 @@ func (s *Server) rerun(ctx context.Context, v *visit) (model.Comparison, error) 
 	if !v.comparison.State.Finished() {
 		return model.Comparison{}, model.Refuse(model.ErrConflict, "comparison %d is still %s: wait for it, or cancel it first", v.comparison.ID, v.comparison.State)
 	}
+	// Where there are other servers, one of them may have a copy, and the runner asks them all.
+	if _, gone := s.restoredMirror(ctx, v); errors.Is(gone, model.ErrGone) {
+		if servers, err := s.store.Servers(ctx); err != nil || len(servers) <= 1 {
+			return model.Comparison{}, cmp.Or(err, gone)
+		}
+	}
 	content, err := s.store.Content(ctx, v.comparison.ID)
 	if err != nil {
 		return model.Comparison{}, err

@@ -24,6 +24,7 @@ var statuses = map[error]int{
 	model.ErrForbidden:   http.StatusForbidden,
 	model.ErrNotFound:    http.StatusNotFound,
 	model.ErrConflict:    http.StatusConflict,
+	model.ErrGone:        http.StatusGone,
 	model.ErrTooLarge:    http.StatusRequestEntityTooLarge,
 	model.ErrTooMany:     http.StatusTooManyRequests,
 	model.ErrUnavailable: http.StatusServiceUnavailable,

@@ -14,6 +14,7 @@ var (
 	ErrForbidden   = errors.New("forbidden")
 	ErrNotFound    = errors.New("not found")
 	ErrConflict    = errors.New("conflict")
+	ErrGone        = errors.New("gone")
 	ErrTooLarge    = errors.New("too large")
 	ErrTooMany     = errors.New("too many")
 	ErrUnavailable = errors.New("unavailable")

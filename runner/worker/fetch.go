@@ -1,9 +1,11 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -35,17 +37,43 @@ func (a *attempt) fetchCommits(ctx context.Context, dir string) error {
 		return err
 	}
 	a.setProgress(report.Progress{Step: "fetching the commits"})
+	err = fetchFrom(ctx, jobURL, repo, missing)
+	if _, gone := errors.AsType[rejection](err); !gone || a.worker.Server != "" {
+		return err
+	}
+	// Each server has a mirror of its own, and one may hold what the project's repository has dropped.
+	servers, listErr := a.worker.Store.Servers(ctx)
+	for _, server := range servers {
+		if other := a.jobURL(server); other != jobURL && checkHealth(ctx, server) == nil && fetchFrom(ctx, other, repo, missing) == nil {
+			return nil
+		}
+	}
+	return cmp.Or(listErr, err)
+}
+
+// fetchFrom returns a rejection if the server says that a commit is gone.
+func fetchFrom(ctx context.Context, jobURL string, repo git.Repo, refspecs []string) error {
 	// In the environment, the token is out of sight of the host's other users.
 	repo = repo.WithConfig("remote.server.url", jobURL+"/git", "protocol.version", "2", "maintenance.auto", "false", "fetch.unpackLimit", "1",
 		"http.lowSpeedLimit", "1", "http.lowSpeedTime", "1200")
-	return repo.Exclusively(ctx, func() error {
+	err := repo.Exclusively(ctx, func() error {
 		if err := repo.Init(ctx); err != nil {
 			return err
 		}
-		_, err := repo.Run(ctx, append([]string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow", "server"}, missing...)...)
+		_, err := repo.Run(ctx, append([]string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow", "server"}, refspecs...)...)
 		return err
 	})
+	if err == nil {
+		return nil
+	}
+	// Git's exit status does not tell one refusal from another.
+	if status, text, askErr := get(ctx, jobURL+"/git/info/refs", time.Minute); askErr == nil && status == http.StatusGone {
+		return rejection{errors.New(text)}
+	}
+	return err
 }
+
+func (a *attempt) jobURL(server string) string { return server + "/jobs/" + a.Token }
 
 // findServer returns the address of the attempt's job on a server that answers.
 // While all servers are down it waits, since that says nothing about the comparison.
@@ -61,7 +89,7 @@ func (a *attempt) findServer(ctx context.Context) (string, error) {
 		}
 		for _, server := range servers {
 			if failure = checkHealth(ctx, server); failure == nil {
-				return server + "/jobs/" + a.Token, nil
+				return a.jobURL(server), nil
 			}
 		}
 		a.setProgress(report.Progress{Step: "waiting for the server"})
@@ -73,20 +101,27 @@ func (a *attempt) findServer(ctx context.Context) (string, error) {
 }
 
 func checkHealth(ctx context.Context, server string) error {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	status, _, err := get(ctx, server+"/healthz", 5*time.Second)
+	if err == nil && status != http.StatusOK {
+		err = fmt.Errorf("%s/healthz answers %d %s", server, status, http.StatusText(status))
+	}
+	return err
+}
+
+// get returns a reply's status and the start of its text.
+func get(ctx context.Context, url string, timeout time.Duration) (status int, text string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, server+"/healthz", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
-		return err
+		return 0, "", err
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return err
+		return 0, "", err
 	}
-	if response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s answers %s", request.URL, response.Status)
-	}
-	return errors.Join(err, response.Body.Close())
+	body, err := io.ReadAll(io.LimitReader(response.Body, 4<<10))
+	return response.StatusCode, strings.TrimSpace(string(body)), errors.Join(err, response.Body.Close())
 }
 
 func (a *attempt) withoutToken(text string) string { return strings.ReplaceAll(text, a.Token, "TOKEN") }

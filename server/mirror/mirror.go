@@ -1,8 +1,9 @@
 // Package mirror keeps the server's copies of the projects' repositories.
 //
-// A mirror is a cache. A submission pins its commits in it, and also yields a
-// pack for the database, from which [Mirror.Restore] brings them back on
-// another server or after the mirror was deleted. Only this package hands a
+// A submission pins its commits in a mirror, and also yields a pack of those above
+// its base for the database. From that and the project's repository, [Mirror.Restore]
+// brings them back on another server or after the mirror was deleted. So a mirror is
+// a cache, but for a base that the repository has dropped. Only this package hands a
 // project's credential to git.
 package mirror
 
@@ -23,6 +24,9 @@ import (
 
 const updateTimeout = 20 * time.Minute
 
+// addressBytes is how much of the hash of its address is in the name of a mirror.
+const addressBytes = 4
+
 // HiddenAddress stands for the repository's address in errors.
 const HiddenAddress = "REPOSITORY"
 
@@ -39,7 +43,7 @@ type Mirror struct {
 // New describes the project's mirror below root. The credential is "user:password", a token, or empty.
 func New(root string, project model.Project, credential string) *Mirror {
 	address := sha256.Sum256([]byte(project.Name + "\x00" + project.Repo))
-	dir := filepath.Join(root, fmt.Sprintf("%s-%x", project.Name, address[:4]))
+	dir := filepath.Join(root, fmt.Sprintf("%s-%x", project.Name, address[:addressBytes]))
 	return &Mirror{project, credential, dir, git.Bare(filepath.Join(dir, "git"))}
 }
 
@@ -122,39 +126,4 @@ func (m *Mirror) Known(ctx context.Context, commits []string) ([]string, error) 
 	out, err = m.repo.Pipe(ctx, []byte(strings.Join(known, "\n")), 64<<20, "rev-list", "--stdin", "--not", "--branches", "--tags")
 	submitted := strings.Fields(string(out))
 	return slices.DeleteFunc(known, func(commit string) bool { return slices.Contains(submitted, commit) }), err
-}
-
-// Restore makes sure that the mirror holds a change's commits. It calls pack only if it
-// lacks the head. If the pack is empty, the head is asked of the project's repository.
-func (m *Mirror) Restore(ctx context.Context, change model.Change, pack func() ([]byte, error)) error {
-	if !m.repo.Has(ctx, change.BaseCommit) {
-		if err := m.Update(ctx); err != nil {
-			return err
-		}
-		if _, err := m.resolve(ctx, change.BaseCommit); err != nil {
-			return err
-		}
-	}
-	return m.repo.Exclusively(ctx, func() error {
-		if change.HeadCommit != "" && !m.repo.Has(ctx, change.HeadCommit) {
-			content, err := pack()
-			if err != nil {
-				return err
-			}
-			if len(content) == 0 {
-				err = m.fetch(ctx, "+refs/heads/*:refs/heads/*")
-			} else {
-				_, err = m.repo.Pipe(ctx, content, 1<<10, "index-pack", "--stdin")
-			}
-			if err != nil {
-				return err
-			}
-		}
-		for _, commit := range change.Commits() {
-			if _, err := m.repo.Run(ctx, "update-ref", git.PinnedRef(commit), commit); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
 }
