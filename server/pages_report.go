@@ -2,9 +2,12 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 	"github.com/labstack/echo/v4"
@@ -84,8 +87,29 @@ func (s *Server) showPatch(c echo.Context, v *visit) (err error) {
 	}
 	page.Files, err = s.changedFiles(v.request.Context(), v)
 	status, message := s.formOutcome(err)
-	page.Problem = message
+	page.Problem, page.BaseUnread = message, s.addBaseModes(v.request.Context(), v, page.Files) != nil
 	return render(c, status, page)
+}
+
+// addBaseModes fills in the modes that a diff leaves out, as for a plain rename, so that a symbolic link shows as one.
+func (s *Server) addBaseModes(ctx context.Context, v *visit, files []*gitdiff.File) error {
+	lacksMode := func(file *gitdiff.File) bool { return !file.IsNew && file.OldMode == 0 }
+	if !slices.ContainsFunc(files, lacksMode) {
+		return nil
+	}
+	m, err := s.mirror(v.project)
+	if err != nil {
+		return err
+	}
+	modes, err := m.SpecialFiles(ctx, v.comparison.BaseCommit)
+	for _, file := range files {
+		file.OldMode = cmp.Or(file.OldMode, modes[file.OldName])
+		// The names in a diff that git did not make may start with a directory such as a/.
+		if _, below, _ := strings.Cut(file.OldName, "/"); !file.IsRename && !file.IsCopy {
+			file.OldMode = cmp.Or(file.OldMode, modes[below])
+		}
+	}
+	return err
 }
 
 func (s *Server) changedFiles(ctx context.Context, v *visit) (files []*gitdiff.File, err error) {

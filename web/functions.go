@@ -25,6 +25,8 @@ var functions = template.FuncMap{
 	"voteClass":     voteClass,
 	"ago":           ago,
 	"sentence":      sentence,
+	"reveal":        reveal,
+	"revealProse":   revealProse,
 	"threadPath":    ThreadPath,
 	"shortFunction": shortFunction,
 	"lastPart":      path.Base,

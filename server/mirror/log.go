@@ -3,6 +3,7 @@ package mirror
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,9 @@ import (
 
 // maxDiffSize bounds the diff that a page shows.
 const maxDiffSize = 8 << 20
+
+// maxListingSize allows for about half a million files.
+const maxListingSize = 64 << 20
 
 // Mainline lists the latest commits of the default branch, newest first. A merge counts as one commit.
 func (m *Mirror) Mainline(ctx context.Context, limit int) (branch string, commits []string, err error) {
@@ -53,9 +57,26 @@ func (m *Mirror) TagBefore(ctx context.Context, commit string) (string, error) {
 
 // Diff returns what a head changes, in git's format. The mirror must hold its commits.
 func (m *Mirror) Diff(ctx context.Context, change model.Change) ([]byte, error) {
-	diff, err := m.repo.Pipe(ctx, nil, maxDiffSize, "diff-tree", "--patch", "--find-renames", change.BaseCommit, change.HeadCommit)
+	diff, err := m.repo.Pipe(ctx, nil, maxDiffSize, "diff-tree", "--patch", "--find-renames", "--ignore-submodules=none", change.BaseCommit, change.HeadCommit)
 	if errors.Is(err, git.ErrOutputTooLarge) {
 		return nil, model.Refuse(model.ErrTooLarge, "the diff is over the %d MiB that a page shows: read it with git diff %.12s %.12s", maxDiffSize>>20, change.BaseCommit, change.HeadCommit)
 	}
 	return diff, err
+}
+
+// SpecialFiles returns git's modes of all that is not a plain file in a commit, by path.
+func (m *Mirror) SpecialFiles(ctx context.Context, commit string) (map[string]fs.FileMode, error) {
+	if err := m.obtain(ctx, commit); err != nil {
+		return nil, err
+	}
+	listing, err := m.repo.Pipe(ctx, nil, maxListingSize, "ls-tree", "-r", "-z", commit)
+	modes := map[string]fs.FileMode{}
+	for entry := range strings.SplitSeq(string(listing), "\x00") {
+		octal, _, _ := strings.Cut(entry, " ")
+		if mode, err := strconv.ParseUint(octal, 8, 32); err == nil && octal != "100644" {
+			_, path, _ := strings.Cut(entry, "\t")
+			modes[path] = fs.FileMode(mode)
+		}
+	}
+	return modes, err
 }

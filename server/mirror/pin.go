@@ -174,8 +174,9 @@ func checkSize(ctx context.Context, repo git.Repo, change model.Change) error {
 	sizes, err := repo.Pipe(ctx, []byte(objects.String()), patch.MaxFiles<<10, "cat-file", "--batch-check=%(objectsize)")
 	total := 0
 	for line := range strings.Lines(string(sizes)) {
-		size, _ := strconv.Atoi(strings.TrimSpace(line)) // a deleted file or a submodule has none
-		total += size
+		if size, err := strconv.Atoi(strings.TrimSpace(line)); err == nil { // a deleted file or a submodule has none
+			total += size
+		}
 	}
 	if total > maxChangedSize {
 		return model.Refuse(model.ErrTooLarge, "the changed files are over the limit of %d MiB, unpacked", maxChangedSize>>20)
