@@ -2,12 +2,13 @@ package server
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/patchbench/patchbench/internal/model"
+	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/store"
-	"github.com/patchbench/patchbench/server/mirror"
 )
 
 const (
@@ -16,6 +17,8 @@ const (
 	// firstSteps is how far back a new project's history starts, and maxBacklog how far it may fall behind.
 	firstSteps, maxBacklog = 10, 200
 	driftEvery             = 24 * time.Hour
+	// maxBrokenCommits ends the wait for a mend. A package may stay broken for good, and the others still have a history.
+	maxBrokenCommits = 20
 )
 
 // planHistory queues one background comparison for each idle project that has one due.
@@ -56,7 +59,20 @@ func (s *Server) extendHistory(ctx context.Context, projectName string) error {
 		last = min(firstSteps, len(commits)-1)
 	}
 	if last > 0 {
-		return s.enqueueBackground(ctx, m, project, model.Step, branch, commits[last], commits[last-1])
+		broken, err := s.brokenCommits(ctx, project, commits[last:])
+		if err != nil {
+			return err
+		}
+		change, err := m.PinMainline(ctx, commits[last+broken], commits[last-1])
+		if err != nil {
+			return err
+		}
+		change.BaseRef, change.HeadRef = branch, branch
+		if broken > 0 {
+			note := " (with " + report.Count(broken, "earlier commit") + " that could not be measured)"
+			change.Title = model.Line(change.Title, model.MaxFieldLength-len(note)) + note
+		}
+		return s.enqueueBackground(ctx, project, model.Step, change)
 	}
 
 	drifts, err := s.store.Comparisons(ctx, store.ComparisonFilter{Projects: []model.Project{project}, Background: model.Drift, Limit: 1})
@@ -67,20 +83,35 @@ func (s *Server) extendHistory(ctx context.Context, projectName string) error {
 	if err != nil || tag == "" {
 		return err
 	}
-	return s.enqueueBackground(ctx, m, project, model.Drift, branch, tag, commits[0])
-}
-
-func (s *Server) enqueueBackground(ctx context.Context, m *mirror.Mirror, project model.Project, kind model.Background, branch, base, head string) error {
-	change, err := m.PinMainline(ctx, base, head)
+	change, err := m.PinMainline(ctx, tag, commits[0])
 	if err != nil {
 		return err
 	}
-	change.HeadRef = branch
-	if kind == model.Drift {
-		change.Title = model.Line(branch+" since "+base, model.MaxFieldLength)
-	} else {
-		change.BaseRef = branch
+	change.HeadRef, change.Title = branch, model.Line(branch+" since "+tag, model.MaxFieldLength)
+	return s.enqueueBackground(ctx, project, model.Drift, change)
+}
+
+// brokenCommits counts how many of the commits, newest first, a step must reach back over to find its base.
+// Against a broken parent nothing is measured, so whatever that commit did to the benchmarks would never show.
+func (s *Server) brokenCommits(ctx context.Context, project model.Project, commits []string) (int, error) {
+	step, err := s.store.Step(ctx, project.ID, commits[0])
+	if errors.Is(err, model.ErrNotFound) {
+		return 0, nil
+	} else if err != nil {
+		return 0, err
 	}
+	if step.State == model.Done {
+		if r, err := s.store.Overview(ctx, step.ID); err != nil || !model.BrokeMeasuring(r) {
+			return 0, err
+		}
+	}
+	if broken := slices.Index(commits, step.BaseCommit); broken > 0 && broken <= maxBrokenCommits {
+		return broken, nil
+	}
+	return 0, nil
+}
+
+func (s *Server) enqueueBackground(ctx context.Context, project model.Project, kind model.Background, change model.Change) error {
 	// An account of its own, so that this work counts against nobody's cap.
 	user, err := s.store.UserByIdentity(ctx, "history", "patchbench")
 	if err != nil {

@@ -1,15 +1,19 @@
 package server
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/patchbench/patchbench/internal/model"
+	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/store"
 	"github.com/patchbench/patchbench/internal/testbed"
+	"github.com/patchbench/patchbench/internal/verdict"
 )
 
 // planned plans the history, and returns the unfinished background comparisons.
@@ -114,4 +118,60 @@ func TestHistoryPassesACommitOverTheLimitsOnSubmissions(t *testing.T) {
 	testbed.Check(t, f.admin.Cancel(t.Context(), ids[0]))
 	_, err := f.admin.Rerun(t.Context(), ids[0])
 	testbed.Check(t, err)
+}
+
+// nextStep commits on the default branch, and returns the comparison that is planned for it.
+func (f *fixture) nextStep() model.Comparison {
+	f.t.Helper()
+	head := f.repo.Commit("Step", map[string]string{"README.md": rand.Text()})
+	ids := f.planned(0)
+	if len(ids) != 1 || f.get(ids[0]).HeadCommit != head {
+		f.t.Fatalf("planned %v, want one comparison of %s", ids, head)
+	}
+	return f.get(ids[0])
+}
+
+func unbuiltReport() *report.Report {
+	return &report.Report{Vote: verdict.Fail, Checks: []report.Check{{Vote: verdict.Fail, Subsystem: report.Compile}}}
+}
+
+func TestHistoryReachesBackOverBrokenCommits(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.announceRunner()
+	good := f.repo.Git("rev-parse", "HEAD")
+	crashed := slowerReport(2)
+	crashed.Benchmarks = append(crashed.Benchmarks, report.Row{Package: "example.com/tiny", Name: "Crash", Unit: verdict.UnitTime, Verdict: verdict.Failed})
+	for i, end := range []func(id int64){
+		func(id int64) { f.finishWith(id, unbuiltReport()) },
+		func(id int64) { f.finishWith(id, crashed) },
+		func(id int64) { testbed.Check(t, f.store.Reject(t.Context(), f.claim(id), "over the time limit")) },
+		func(id int64) { f.finishWith(id, slowerReport(2)) },
+	} {
+		step := f.nextStep()
+		if step.BaseCommit != good || i > 0 && !strings.HasPrefix(step.Title, fmt.Sprintf("Step (with %d earlier commit", i)) {
+			t.Fatalf("step %d is %+v, want the base %s", i, step.Change, good)
+		}
+		end(step.ID)
+	}
+	// Two steps have measured the slowdown from the same base, and the chart counts it once.
+	mended := f.get(4).HeadCommit
+	f.page("/projects/tiny/history").want(t, 200, "▲<title>"+mended[:7]).lacks(t, "▲<title>"+f.get(2).HeadCommit[:7])
+	if step := f.nextStep(); step.BaseCommit != mended || step.Title != "Step" {
+		t.Errorf("after the mend, the step is %+v", step.Change)
+	}
+}
+
+func TestHistoryGoesOnPastABuildThatIsNeverMended(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.announceRunner()
+	var last model.Comparison
+	for range maxBrokenCommits + 1 {
+		last = f.nextStep()
+		f.finishWith(last.ID, unbuiltReport())
+	}
+	if step := f.nextStep(); last.BaseCommit != f.get(1).BaseCommit || step.BaseCommit != last.HeadCommit {
+		t.Errorf("the last two steps are %+v and %+v", last.Change, step.Change)
+	}
 }

@@ -63,6 +63,12 @@ func (p HistoryPage) View() (view historyView) {
 		return byKey[key]
 	}
 	for i, step := range steps {
+		// The step after a broken one starts from the same base, and so measures its changes again.
+		if slices.ContainsFunc(steps[i+1:], func(later model.HistoryEntry) bool {
+			return later.BaseCommit == step.BaseCommit && len(later.Points) > 0
+		}) {
+			continue
+		}
 		for j, point := range step.Points {
 			seriesOf(point).points[i] = &step.Points[j]
 		}

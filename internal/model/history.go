@@ -1,6 +1,8 @@
 package model
 
 import (
+	"slices"
+
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
 )
@@ -10,11 +12,18 @@ type Background string
 
 const (
 	Submitted Background = ""
-	// Step compares a commit of the default branch with its parent.
+	// Step compares a commit of the default branch with its parent or, if that is broken, with the last one that was not.
 	Step Background = "step"
 	// Drift compares the default branch with the latest tag.
 	Drift Background = "drift"
 )
+
+// BrokeMeasuring reports whether the candidate failed to build or broke a benchmark, and so is no base for the next commit.
+func BrokeMeasuring(r *report.Report) bool {
+	return slices.ContainsFunc(r.Checks, func(c report.Check) bool {
+		return c.Vote == verdict.Fail && (c.Subsystem == report.Patch || c.Subsystem == report.Compile)
+	}) || slices.ContainsFunc(r.Benchmarks, func(row report.Row) bool { return row.Verdict == verdict.Failed })
+}
 
 // A HistoryPoint is what a chart needs of one row of a report.
 type HistoryPoint struct {

@@ -32,6 +32,12 @@ func (s *Store) Stepped(ctx context.Context, projectID int64, commits []string) 
 		SELECT head_commit FROM comparisons WHERE project_id = $1 AND background = 'step' AND head_commit = ANY($2))`, projectID, commits)
 }
 
+// Step finds the comparison that the history has for a commit.
+func (s *Store) Step(ctx context.Context, projectID int64, commit string) (model.Comparison, error) {
+	c, err := record[model.Comparison](ctx, s.pool, selectComparisons+`WHERE project_id = $1 AND background = 'step' AND head_commit = $2`, projectID, commit)
+	return c, orMissing(err, "the history has no commit %s", commit)
+}
+
 // EnqueueBackground queues a comparison behind all submissions, unless its head
 // has had one of this kind. It has no content, since its commits are the repository's own.
 func (s *Store) EnqueueBackground(ctx context.Context, kind model.Background, sub Submission) error {
