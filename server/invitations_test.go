@@ -6,8 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/patchbench/patchbench/internal/backup"
 	"github.com/patchbench/patchbench/internal/client"
 	"github.com/patchbench/patchbench/internal/model"
+	"github.com/patchbench/patchbench/internal/secret"
 	"github.com/patchbench/patchbench/internal/testbed"
 )
 
@@ -78,4 +80,22 @@ func TestInvitationsLapseWithTheRightToAdministerTheSite(t *testing.T) {
 	testbed.Check(t, f.admin.Call(t.Context(), "PATCH", "/users/manager", object{"admin": false}, nil))
 	f.wantInvitations("tiny", "admin by manager")
 	f.wantInvitations("other")
+}
+
+func TestAnInvitationOutlastsTheUpgradeThatNumbersIt(t *testing.T) {
+	t.Parallel()
+	url := postgres.NewDatabase(t)
+	released, err := backup.Open("../e2e/testdata/releases/schema-005.zip")
+	testbed.Check(t, err)
+	defer released.Close()
+	testbed.Check(t, released.Restore(t.Context(), url))
+	testbed.Check(t, testbed.Exec(t, url, `INSERT INTO invitations (hash, project_id, role, inviter_id, expires_at)
+		VALUES ($1, 1, 'reviewer', 1, now() + interval '1 day')`, secret.Hash("sent-before")))
+	s := testbed.OpenStore(t, url)
+	testbed.Check(t, s.Migrate(t.Context()))
+	invitation, err := s.Invitation(t.Context(), "sent-before")
+	if err != nil || invitation.Role != model.Reviewer {
+		t.Fatalf("got %+v (%v)", invitation, err)
+	}
+	testbed.Check(t, s.WithdrawInvitation(t.Context(), 1, invitation.ID))
 }
