@@ -131,7 +131,7 @@ func (c *comparison) checkOut(ctx context.Context, from origin) (trees [2]*check
 
 	check = report.Check{Vote: verdict.Pass, Subsystem: report.Patch}
 	if stale != nil {
-		check.Vote, check.Comment = verdict.Fail, fmt.Sprintf("%s does not apply to %s. Rebase it.", c.Patch.Name, c.report.Base)
+		check.Vote, check.Comment = verdict.Fail, fmt.Sprintf("%s does not apply to %s. %s", c.Patch.Name, c.report.Base, stale.Advice)
 		check.Log = fmt.Sprintf("Base commit: %s\n%s", c.report.Base.Commit, stale.Log)
 		return trees, check, nil
 	}

@@ -66,6 +66,23 @@ func TestStalePatchIsNeverForced(t *testing.T) {
 	compare("--- old/sub/list.txt\t1970-01-01 00:00:00 +0000\n+++ new/sub/list.txt\n@@ -0,0 +1 @@\n+1\n").want(t, 1, "already exists")
 }
 
+func TestPatchWithDamagedWhiteSpaceNamesItsLine(t *testing.T) {
+	ownCache(t)
+	repo := testbed.NewRepo(t)
+	repo.Commit("Add lists", testbed.Files{"a.txt": "a\n", "list.txt": "0\n\t1\n2 \n3\n4\n"})
+	const diff = "--- a/a.txt\n+++ b/a.txt\n@@ -1 +1 @@\n-a\n+b\n--- a/list.txt\n+++ b/list.txt\n@@ -2,4 +2,4 @@\n \t1\n 2 \n-3\n+three\n 4\n"
+	const mail = "From 0 Mon Sep 17 00:00:00 2001\nSubject: Edit\nContent-Type: text/plain\n\n"
+	compare := func(patch, from, to string) outcome {
+		return invoke(t, strings.ReplaceAll(patch, from, to), "compare", "--repo", repo.Dir, "--patch", "-")
+	}
+	compare(diff, "\n", " \n").want(t, exitError, "line 1: the patch's lines have gained trailing spaces")
+	compare("Hello\ndiff --git a/x b/x\nold mode 100644\nnew mode 100755\n", "\n", "  \r\n").want(t, exitError, "line 2: the patch's lines have gained")
+	compare(diff, "-3\n", "-3 \n").want(t, 1, "line 11 differs from list.txt:4 only in spaces or tabs")
+	compare(diff, "2 \n", "2\n").want(t, 1, "line 10 differs from list.txt:3")
+	compare(mail+diff, "\t", "    ").want(t, 1, "line 13 differs from list.txt:2")
+	compare(diff, "-3\n", "-33\n").want(t, 1, "Rebase it.")
+}
+
 func TestCompareOnlyReadsTheCheckout(t *testing.T) {
 	ownCache(t)
 	repo := testbed.NewRepo(t)

@@ -45,6 +45,8 @@ type Part struct {
 	Strips []int
 	// Files is the parsed diff, for display.
 	Files []*gitdiff.File
+	// linesBefore counts the lines of the patch file that precede Diff.
+	linesBefore int
 }
 
 // Parse reads a patch file. Its errors are meant for the person who sent it.
@@ -67,8 +69,12 @@ func (p *Patch) parse(data []byte) error {
 	if strings.HasPrefix(http.DetectContentType(text), "text/html") { // it may show a diff, but escaped
 		return notAPatch(text)
 	}
-	files := 0
+	if err := checkPadding(text); err != nil {
+		return err
+	}
+	files, lines := 0, -1
 	for _, message := range splitMailbox(text) {
+		lines += 1 + countLines(message) // with the separator before it
 		subject, diff := readMail(message)
 		if p.Subject == "" {
 			p.Subject = subject
@@ -77,6 +83,7 @@ func (p *Patch) parse(data []byte) error {
 		if err != nil {
 			return err
 		}
+		part.linesBefore = lines - countLines(diff)
 		if files += len(part.Files); files > MaxFiles {
 			return fmt.Errorf("the patch changes more than the limit of %d files", MaxFiles)
 		}

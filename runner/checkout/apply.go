@@ -2,6 +2,7 @@ package checkout
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -19,6 +20,8 @@ import (
 type StaleError struct {
 	// Log has git's message and the hunk that failed.
 	Log string
+	// Advice tells the author what to do, in a sentence.
+	Advice string
 }
 
 func (e *StaleError) Error() string { return "the patch does not apply" }
@@ -35,7 +38,7 @@ func Apply(ctx context.Context, box sandbox.Box, p *patch.Patch, dir string) err
 			if len(p.Parts) > 1 {
 				log = fmt.Sprintf("Patch %d of %d:\n%s", i+1, len(p.Parts), log)
 			}
-			return &StaleError{log + failedHunks(part, log)}
+			return explain(part, dir, log)
 		}
 		if err != nil {
 			return fmt.Errorf("running git apply: %s%w", log, err)
@@ -126,17 +129,22 @@ func hasCRLF(dir, name string) bool {
 
 var failedAt = regexp.MustCompile(`(?m)^error: patch failed: (.*):(\d+)$`)
 
-// failedHunks quotes the hunks that git's log names.
-func failedHunks(part patch.Part, log string) string {
-	var b strings.Builder
+// explain quotes the hunks that git's log names, and tells damage to their white space from a base that has moved on.
+func explain(part patch.Part, dir, log string) *StaleError {
+	var advice string
 	for _, m := range failedAt.FindAllStringSubmatch(log, 10) {
 		for _, file := range part.Files {
 			for _, hunk := range file.TextFragments {
 				if strings.HasSuffix(file.OldName, m[1]) && strconv.FormatInt(hunk.OldPosition, 10) == m[2] {
-					fmt.Fprintf(&b, "\nThis hunk does not match %s:\n%s", m[1], hunk)
+					log += fmt.Sprintf("\nThis hunk does not match %s:\n%s", m[1], hunk)
+					content, _ := (&Tree{Dir: dir}).ReadFile(m[1]) // a file that is not there matches nothing
+					if patchLine, fileLine, found := part.Respaced(hunk, content); found && advice == "" {
+						advice = fmt.Sprintf("Its line %d differs from %s:%d only in spaces or tabs. "+
+							"Make the patch again, and send it as a file: editors and mail change them.", patchLine, m[1], fileLine)
+					}
 				}
 			}
 		}
 	}
-	return b.String()
+	return &StaleError{Log: log, Advice: cmp.Or(advice, "Rebase it.")}
 }
