@@ -1,8 +1,8 @@
 // Package benchout reads what go test -bench prints.
 //
-// x/perf's reader does the parsing. It expects a tidy file, so [Parse] first
-// undoes what stands in its way: another encoding, go test -json, logs, and
-// result lines that the benchmark's own output has split.
+// x/perf's reader does the parsing. It expects a tidy file, so [ParseFile] first
+// undoes what stands in its way: another encoding, what a log adds to each line,
+// go test -json, and result lines that the benchmark's own output has split.
 package benchout
 
 import (
@@ -31,13 +31,23 @@ type Output struct {
 	Failed []string
 	// FailedPackages names those whose run failed, which a panic does without naming a benchmark.
 	FailedPackages []string
-	units          benchfmt.UnitMetadataMap
-	spare          []Value // room for the next results' values, allocated in blocks
+	// Skipped names the benchmarks that go test reports as skipped, which it does only with -v or -json.
+	Skipped []string
+	// Unread names, with any CPU suffix, those that began a result line which gave no sample.
+	Unread []string
+	// Unfinished has the package of each run whose results no PASS, FAIL or ok follows.
+	Unfinished []string
+	// Finished is whether any run has such an end. A filter may have removed them all.
+	Finished bool
+	// Interrupted is whether the output stops between a name and its figures.
+	Interrupted bool
+	units       benchfmt.UnitMetadataMap
+	spare       []Value // room for the next results' values, allocated in blocks
 }
 
 // Result is one result line.
 type Result struct {
-	Package string
+	Package, CPU string
 	// Name has no "Benchmark" prefix, but keeps any CPU suffix.
 	Name       string
 	Iterations int
@@ -59,19 +69,29 @@ func (o *Output) Better(unit string) verdict.Direction {
 	return verdict.Direction(o.units.GetBetter(unit))
 }
 
-// ParseFile reads a saved file, plain or from go test -json.
+// ParseFile reads a saved file, plain or from go test -json, by itself or within a log.
 func ParseFile(data []byte) (*Output, error) {
 	text, err := saved.Text(data)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(unwrapEvents(text))
+	var texts [][]byte
+	for _, source := range unframe(text) {
+		texts = append(texts, unwrapEvents(source)...)
+	}
+	return parse(texts)
 }
 
 // Parse reads plain output.
-func Parse(text []byte) (*Output, error) {
+func Parse(text []byte) (*Output, error) { return parse([][]byte{text}) }
+
+// parse reads the outputs of several programs as one.
+func parse(texts [][]byte) (*Output, error) {
 	out := &Output{}
-	text = out.tidyLines(text)
+	var text []byte
+	for _, untidy := range texts {
+		text = out.tidy(slices.Grow(text, len(untidy)), untidy)
+	}
 	out.Results = make([]Result, 0, bytes.Count(text, []byte("\n")))
 	reader := benchfmt.NewReader(bytes.NewReader(text), "output")
 	var lines [][]byte // split only if one is malformed
@@ -83,7 +103,7 @@ func Parse(text []byte) (*Output, error) {
 				lines = bytes.Split(text, []byte("\n"))
 			}
 			if name, ok := bytes.CutPrefix(bytes.Fields(lines[record.Line-1])[0], prefix); ok {
-				out.LeftOut = append(out.LeftOut, fmt.Sprintf("%s (%s)", name, record.Msg))
+				out.leaveOut(string(name), record.Msg)
 			}
 		case *benchfmt.Result:
 			for _, setting := range record.Config {
@@ -95,7 +115,7 @@ func Parse(text []byte) (*Output, error) {
 				case "goarch":
 					update(&out.Arch, setting.Value)
 				case "cpu":
-					update(&out.CPU, setting.Value)
+					update(&result.CPU, bytes.TrimSpace(setting.Value))
 				}
 			}
 			update(&result.Name, record.Name)
@@ -104,7 +124,7 @@ func Parse(text []byte) (*Output, error) {
 		}
 	}
 	slices.Sort(out.LeftOut)
-	out.LeftOut, out.units, out.CPU = slices.Compact(out.LeftOut), reader.Units(), strings.TrimSpace(out.CPU)
+	out.LeftOut, out.units, out.CPU = slices.Compact(out.LeftOut), reader.Units(), result.CPU
 	return out, reader.Err()
 }
 
@@ -117,7 +137,7 @@ func update(field *string, text []byte) {
 
 func (o *Output) add(result Result, values []benchfmt.Value) {
 	if result.Iterations <= 0 {
-		o.LeftOut = append(o.LeftOut, fmt.Sprintf("%s (%d iterations)", result.Name, result.Iterations))
+		o.leaveOut(result.Name, fmt.Sprintf("%d iterations", result.Iterations))
 		return
 	}
 	if len(o.spare) < len(values) {
@@ -130,12 +150,16 @@ func (o *Output) add(result Result, values []benchfmt.Value) {
 			_, unit = benchunit.Tidy(1, unit) // the reader leaves the unit of a zero as it was
 		}
 		if math.IsNaN(v.Value) || math.IsInf(v.Value, 0) {
-			o.LeftOut = append(o.LeftOut, fmt.Sprintf("%s (%v %s)", result.Name, v.Value, unit))
+			o.leaveOut(result.Name, fmt.Sprintf("%v %s", v.Value, unit))
 		} else {
 			result.Values = append(result.Values, Value{unit, v.Value})
 		}
 	}
 	o.Results = append(o.Results, result)
+}
+
+func (o *Output) leaveOut(name, why string) {
+	o.LeftOut, o.Unread = append(o.LeftOut, name+" ("+why+")"), append(o.Unread, name)
 }
 
 // SplitProcs takes a CPU suffix off a name, as benchstat does. go test omits the suffix for 1.

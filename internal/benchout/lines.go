@@ -3,11 +3,10 @@ package benchout
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/tidwall/gjson"
 )
 
 // maxLine is below the length at which x/perf's reader gives up on a file.
@@ -18,62 +17,135 @@ var (
 	noBreakSpace = []byte("\u00a0")
 	// header matches the headers that matter. Any other "key: value" is a log line.
 	header = regexp.MustCompile(`^(?:(?:pkg|goos|goarch): +\S+|cpu: .*|Unit .*)\t*$`)
-	// failure captures the name of a benchmark that failed.
-	failure = regexp.MustCompile(`--- FAIL: Benchmark(\S*)`)
+	// outcome captures how a benchmark ended without a result, and its name.
+	outcome = regexp.MustCompile(`--- (FAIL|SKIP): Benchmark(\S*)`)
 	// packageFailure is all that go test says of a panic or of a failed build.
 	packageFailure = regexp.MustCompile(`^FAIL\s+(\S+)\s+(?:[\d.]+s|\[\w+ failed\])$`)
-	// endings show that a name will never get its figures.
-	endings = [][]byte{[]byte("--- FAIL"), []byte("--- SKIP"), []byte("FAIL\t"), []byte("ok  \t")}
+	// ending matches the last line of a test program, of go test, or of gotestsum.
+	ending = regexp.MustCompile(`^(?:PASS$|FAIL$|(?:ok|FAIL)\s+\S+\s+(?:[\d.]+s|[(\[])|DONE \d+ (?:tests|runs))`)
+	// summary starts the part in which gotestsum prints some results again.
+	summary = regexp.MustCompile(`^=== (?:Skipped|Failed)$`)
 	// figures matches the second half of a result as the testing package pads it.
 	figures = regexp.MustCompile(` *\d+\t *(?:[-+]?[\d.]+|NaN|[-+]Inf) \S+(?:\t *\S+ \S+)*$`)
 	// gluedName matches a name that follows output which lacked a newline.
 	gluedName = regexp.MustCompile(`Benchmark\S* *\t`)
+	// spacedName and spacedFigures are the two halves once their tabs are lost.
+	spacedName    = regexp.MustCompile(`^Benchmark(?:[^a-z\s]\S*  |\S*-\d+(?: |$))`)
+	spacedFigures = regexp.MustCompile(`\d+\s+[\d.]+ ns/op(?:\s+\S+ \S+)*$`)
 )
 
-// tidyLines keeps headers and results, one to a line, and notes what failed. The
-// testing package writes a name and its figures separately, so output can come between them.
-func (o *Output) tidyLines(text []byte) []byte {
-	out := make([]byte, 0, len(text))
-	var pending []byte // a name that still awaits its figures
-	inHeader := true
+// tidier keeps the headers and results of one program's output, one to a line, and notes the rest.
+// The testing package writes a name and its figures separately, so output can come between them.
+type tidier struct {
+	*Output
+	kept    []byte
+	pkg     string
+	pending []byte // a name that still awaits its figures, with its tab if it had one
+	// running holds from a result to the end of its run.
+	running               bool
+	pastHeader, repeating bool
+}
+
+// tidy appends the lines of text that x/perf should read.
+func (o *Output) tidy(kept, text []byte) []byte {
+	t := tidier{Output: o, kept: kept}
 	for line := range bytes.Lines(text) {
-		line = bytes.TrimRight(bytes.TrimLeft(line, "\x16"), " \r\n") // ^V frames lines for test2json
-		if bytes.Contains(line, noBreakSpace) {                       // pasted from a web page
+		line = bytes.TrimRight(line, " \r\n")
+		if bytes.Contains(line, noBreakSpace) { // pasted from a web page
 			line = bytes.ReplaceAll(line, noBreakSpace, []byte(" "))
 		}
-		switch {
-		case len(line) < maxLine && isResult(line):
-			out, pending, inHeader = append(append(out, line...), '\n'), nil, false
-			continue
-		// Among results, "cpu: 93%" is a log line.
-		case len(line) < maxLine && pending == nil && header.Match(line) && (inHeader || !bytes.HasPrefix(line, []byte("cpu"))):
-			out, inHeader = append(append(out, line...), '\n'), true
-			continue
-		}
-		if m := failure.FindSubmatch(line); m != nil {
-			o.Failed, pending = append(o.Failed, string(m[1])), nil
-			continue
-		}
-		if m := packageFailure.FindSubmatch(line); m != nil {
-			o.FailedPackages = append(o.FailedPackages, string(m[1]))
-		}
-		if startsWithAny(line, endings) {
-			pending = nil
-		}
-		if bytes.IndexByte(line, '\t') < 0 {
-			continue
-		}
-		if names := gluedName.FindAllIndex(line, -1); names != nil {
-			last := names[len(names)-1]
-			pending, line = line[last[0]:last[1]], line[last[1]:]
-		}
-		if pending != nil && len(pending) < maxLine/2 {
-			if rest := figures.Find(line[max(0, len(line)-maxLine/2):]); rest != nil {
-				out, pending, inHeader = append(append(append(out, pending...), rest...), '\n'), nil, false
-			}
+		for part := range bytes.SplitSeq(line, []byte("\r")) { // progress meters end theirs so
+			t.read(bytes.TrimLeft(part, "\x16")) // ^V frames lines for test2json
 		}
 	}
-	return out
+	o.Interrupted = o.Interrupted || t.awaitsFigures()
+	t.endRun(false)
+	return t.kept
+}
+
+func (t *tidier) read(line []byte) {
+	short := len(line) < maxLine
+	if short && isResult(line) {
+		t.keepResult(line)
+		return
+	}
+	if bytes.HasPrefix(line, []byte("goarch: ")) {
+		t.endRun(false)
+	}
+	switch m := outcome.FindSubmatch(line); {
+	// Among results, "cpu: 93%" is a log line.
+	case short && !t.awaitsFigures() && header.Match(line) && (!t.pastHeader || !bytes.HasPrefix(line, []byte("cpu"))):
+		t.kept, t.pastHeader = append(append(t.kept, line...), '\n'), false
+		if pkg, ok := bytes.CutPrefix(line, []byte("pkg:")); ok {
+			t.pkg = string(bytes.TrimSpace(pkg))
+		}
+	case m != nil && string(m[1]) == "FAIL":
+		t.Failed, t.pending = append(t.Failed, string(m[2])), nil
+	case m != nil:
+		t.Skipped, t.pending = append(t.Skipped, string(m[2])), nil
+	case ending.Match(line):
+		if m := packageFailure.FindSubmatch(line); m != nil {
+			t.FailedPackages = append(t.FailedPackages, string(m[1]))
+		}
+		// Between a name and its figures, a lone word is the benchmark's own.
+		if !t.awaitsFigures() || bytes.ContainsAny(line, " \t") {
+			t.endRun(true)
+		}
+	case summary.Match(line):
+		t.repeating = t.pastHeader
+	default:
+		t.readHalves(line)
+	}
+}
+
+// readHalves looks for a name, for the figures of the pending name, or for both.
+func (t *tidier) readHalves(line []byte) {
+	if names := gluedName.FindAllIndex(line, -1); names != nil {
+		last := names[len(names)-1]
+		t.await(line[last[0]:last[1]])
+		line = line[last[1]:]
+	} else if name := spacedName.Find(line); name != nil && !t.awaitsFigures() {
+		t.await(name)
+		line = line[len(name):]
+	}
+	if t.pending == nil || len(t.pending) >= maxLine/2 {
+		return
+	}
+	secondHalf := spacedFigures
+	if t.awaitsFigures() {
+		secondHalf = figures
+	}
+	if rest := secondHalf.Find(line[max(0, len(line)-maxLine/2):]); rest != nil {
+		line, t.pending = slices.Concat(t.pending, []byte(" "), rest), nil
+		t.keepResult(line)
+	}
+}
+
+// awaitsFigures reports whether the pending name is surely the first half of a result.
+func (t *tidier) awaitsFigures() bool { return bytes.HasSuffix(t.pending, []byte("\t")) }
+
+// await gives up on any name that is pending.
+func (t *tidier) await(name []byte) {
+	if t.pending != nil {
+		t.Unread = append(t.Unread, string(bytes.TrimSpace(t.pending[len(prefix):])))
+	}
+	t.pending = name
+}
+
+func (t *tidier) keepResult(line []byte) {
+	t.await(nil)
+	if !t.repeating {
+		t.kept, t.running, t.pastHeader = append(append(t.kept, line...), '\n'), true, true
+	}
+}
+
+func (t *tidier) endRun(announced bool) {
+	if t.running && !announced {
+		t.Unfinished = append(t.Unfinished, t.pkg)
+	}
+	t.await(nil)
+	t.Finished = t.Finished || t.running && announced
+	t.running, t.repeating = false, false
 }
 
 // isResult reports whether a line starts with a name, a count, a number and a unit.
@@ -112,57 +184,4 @@ func digitsOr(word []byte, others string) bool {
 		}
 	}
 	return true
-}
-
-func startsWithAny(line []byte, starts [][]byte) bool {
-	for _, start := range starts {
-		if bytes.HasPrefix(line, start) {
-			return true
-		}
-	}
-	return false
-}
-
-// unwrapEvents turns go test -json back into text, package by package, since
-// events of several packages can interleave. Other lines stay as they are.
-func unwrapEvents(text []byte) []byte {
-	if !bytes.Contains(text, []byte(`"Action"`)) {
-		return text
-	}
-	var plain []byte
-	var order []string
-	outputs := map[string]*bytes.Buffer{}
-	for line := range bytes.Lines(text) {
-		event, ok := readEvent(line)
-		if !ok {
-			plain = append(plain, line...)
-			continue
-		}
-		if outputs[event.pkg] == nil {
-			order, outputs[event.pkg] = append(order, event.pkg), &bytes.Buffer{}
-		}
-		outputs[event.pkg].WriteString(event.output)
-	}
-	for _, pkg := range order {
-		plain = append(append(plain, '\n'), outputs[pkg].Bytes()...)
-	}
-	return plain
-}
-
-type event struct{ pkg, output string }
-
-// readEvent does without encoding/json, which would take longer than all the rest of a diff.
-func readEvent(line []byte) (e event, ok bool) {
-	gjson.ParseBytes(line).ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
-		case "Action":
-			ok = true
-		case "Package":
-			e.pkg = value.Str
-		case "Output":
-			e.output = value.Str
-		}
-		return true
-	})
-	return e, ok
 }
