@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -23,6 +24,9 @@ type diffCommand struct {
 }
 
 func (c *diffCommand) Run(std streams) error {
+	if c.Old == "-" && c.New == "-" {
+		return errors.New("only one of the two files can be standard input")
+	}
 	var files [2]unpaired.File
 	var group errgroup.Group
 	for i, name := range []string{c.Old, c.New} {

@@ -31,7 +31,7 @@ func diffTexts(t *testing.T, old, current, format string) outcome {
 
 func TestUntidyResultsEqualCleanOnes(t *testing.T) {
 	old := resultsHeader + samples("A", "100# ns/op\t 8 B/op") + samples("B", "200# ns/op") + "PASS\n"
-	current := resultsHeader + samples("A", "120# ns/op\t 8 B/op") + samples("B", "200# ns/op")
+	current := resultsHeader + samples("A", "120# ns/op\t 8 B/op") + samples("B", "200# ns/op") + "PASS\n"
 	between := func(output string) func(string) string {
 		return strings.NewReplacer("   \t", "   \t"+output).Replace
 	}
@@ -111,10 +111,10 @@ func TestVerdictsOfResultFiles(t *testing.T) {
 			"A sec/op same, B sec/op failed", "its package fails in new.txt"},
 		"fails late":          {steady + steady, steady + "--- FAIL: BenchmarkA-2\n", 1, "A sec/op failed", "The patch breaks A"},
 		"panics late":         {steady + steady, steady + "panic: boom\nFAIL\texample.com/m\t9s\n", 1, "A sec/op failed", "its package fails in new.txt"},
-		"flaky on both sides": {steady + "--- FAIL: BenchmarkA-2\n", steady + "--- FAIL: BenchmarkA-2\n", 0, "A sec/op same", "Failed in new.txt: A-2."},
+		"flaky on both sides": {steady + "--- FAIL: BenchmarkA-2\n", steady + "--- FAIL: BenchmarkA-2\n", 3, "A sec/op same", "Failed in new.txt: A-2."},
 		"no longer builds": {steady + "pkg: example.com/n\n" + steady, steady + "FAIL\texample.com/n [build failed]\n", 1,
 			"A sec/op same, A sec/op failed", "Failed in new.txt: example.com/n."},
-		"always failed": {steady + samples("B", "900# ns/op") + "FAIL\texample.com/m\t1.2s\n", steady + "FAIL\texample.com/m\t1.2s\n", 0,
+		"always failed": {steady + samples("B", "900# ns/op") + "FAIL\texample.com/m\t1.2s\n", steady + "FAIL\texample.com/m\t1.2s\n", 3,
 			"A sec/op same, B sec/op removed", "Failed in old.txt: example.com/m."},
 		"two packages": {steady + "pkg: example.com/n\n" + steady, steady + "pkg: example.com/n\n" + samples("A", "200# ns/op"), 1,
 			"A sec/op same, A sec/op worse", "pkg: example.com/n"},
