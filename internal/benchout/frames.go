@@ -109,4 +109,9 @@ func isFigure(c byte) bool { return '0' <= c && c <= '9' || c == '.' }
 func isBlank(c byte) bool  { return c == ' ' || c == '\t' }
 
 // uncoloured takes one line, so that a broken escape code cannot swallow the rest of a file.
-func uncoloured(line []byte) []byte { return []byte(ansi.Strip(string(line))) }
+func uncoloured(line []byte) []byte {
+	if bytes.IndexByte(line, ansi.ESC) < 0 { // copying every line slows a diff by a fifth or more
+		return line
+	}
+	return []byte(ansi.Strip(string(line)))
+}
