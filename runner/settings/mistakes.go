@@ -46,6 +46,9 @@ func explain(text []byte, err error) string {
 			return err != nil && plain(err) == message
 		})
 		message = fmt.Sprintf("line %d: %s", line, m[1])
+		if line > 0 && bytes.Contains(lines[line-1], []byte("\u00a0")) {
+			message += "; the line has a no-break space, as text copied from a web page does"
+		}
 	}
 	return message
 }

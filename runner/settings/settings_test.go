@@ -80,6 +80,7 @@ var mistakes = map[string]string{
 	"bench: a\ntags: [a\nbudget: 1m\n":               "line 2: did not find expected ',' or ']'",
 	"bench: a\nchecks:\n    vet: off\n  unit: off\n": "line 4: did not find expected key",
 	"setup: |\n  cat <<E\n  ```\n  E\nbench: `a`\n":  "line 5: found a tab for indentation, or a `",
+	"tags: [a]\nbench:\u00a0a\nbudget: 1m\n":         "line 2: could not find expected ':'; the line has a no-break space",
 	"services: [{name: db}]":                         "service 1 needs both a name and a run command",
 }
 
