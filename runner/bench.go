@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -21,11 +20,7 @@ func (c *comparison) bench(ctx context.Context) error {
 	}
 	c.survey = s
 
-	dirs := map[string]bool{}
-	for _, pkg := range slices.Concat(c.selected(c.change.Base), c.selected(c.change.Candidate)) {
-		dirs[pkg.Dir] = true
-	}
-	if err := s.surveyPackages(ctx, slices.Sorted(maps.Keys(dirs))); err != nil {
+	if err := s.surveyBenchmarks(ctx); err != nil {
 		return err
 	}
 
@@ -40,6 +35,10 @@ func (c *comparison) bench(ctx context.Context) error {
 		if err := s.confirmIdentical(ctx); err != nil {
 			return err
 		}
+	}
+
+	if len(s.renamed) > 0 {
+		c.doubts = append(c.doubts, "With the patch's code these go by other names, so they could not be compared: "+report.List(s.renamed)+".")
 	}
 
 	r := c.report

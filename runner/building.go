@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"time"
@@ -45,10 +46,14 @@ func (c *comparison) build(ctx context.Context, trees [2]*checkout.Tree) (check 
 		return check, err
 	}
 
-	c.change = checks.Change{Base: sources[0], Candidate: sources[1]}
+	c.change = checks.Change{Base: sources[0], Candidate: sources[1], Moves: build.FindMoves(sources[0], sources[1])}
 	c.describeToolchains()
 	reach := build.NewReach(sources[0], sources[1])
-	c.change.Packages = slices.DeleteFunc(c.selected(sources[1]), func(pkg *build.Package) bool { return !reach.Affects(pkg.Dir) })
+	c.change.Packages = slices.DeleteFunc(c.selected(sources[1]), func(pkg *build.Package) bool {
+		// There is no telling what a package that does not load would be built from.
+		return !reach.Affects(pkg.Dir) && (pkg.Errors == "" || len(c.benchmarksOf(sources[1], pkg.Dir)) == 0)
+	})
+	c.doubtBrokenModules()
 	// Of the base we need only what is timed, and what may excuse the candidate.
 	timed := slices.DeleteFunc(c.change.OnBase(c.change.Packages), func(pkg *build.Package) bool { return len(c.benchmarksOf(sources[0], pkg.Dir)) == 0 })
 	// Side by side, since one large package keeps only one core busy.
@@ -114,8 +119,25 @@ func (c *comparison) checkPatterns(sources [2]*build.Source) error {
 	return nil
 }
 
+// selected keeps a package that the patch moves or renames out of the patterns.
 func (c *comparison) selected(source *build.Source) []*build.Package {
-	return slices.DeleteFunc(source.Sorted(), func(pkg *build.Package) bool { return !c.settings.Packages.Match(pkg.ImportPath, pkg.Dir) })
+	matches := func(pkg *build.Package) bool { return c.settings.Packages.Match(pkg.ImportPath, pkg.Dir) }
+	return slices.DeleteFunc(source.Sorted(), func(pkg *build.Package) bool {
+		return !matches(pkg) && (source == c.change.Base || !slices.ContainsFunc(c.change.OnBase([]*build.Package{pkg}), matches))
+	})
+}
+
+// doubtBrokenModules is for benchmarks that get no row, as their module loads on neither side.
+func (c *comparison) doubtBrokenModules() {
+	if len(c.settings.Packages) > 0 {
+		return // they may not be wanted
+	}
+	for _, dir := range slices.Sorted(maps.Keys(c.change.Candidate.BrokenModules)) {
+		touched := slices.ContainsFunc(c.changed, func(name string) bool { return checkout.IsUnder(name, dir) && !build.IsDocumentation(name) })
+		if touched && build.HasBenchmarks(c.change.Candidate.Tree, dir) {
+			c.doubts = append(c.doubts, "The patch changes the module in "+dir+"/, which does not build, so its benchmarks were not compared.")
+		}
+	}
 }
 
 // benchmarksOf lists the selected top-level benchmarks of the package in a directory.
@@ -124,14 +146,4 @@ func (c *comparison) benchmarksOf(source *build.Source, dir string) []build.Benc
 		return nil
 	}
 	return slices.DeleteFunc(source.Benchmarks(source.Packages[dir]), func(b build.BenchmarkCode) bool { return !c.selection.Includes(b.Name) })
-}
-
-// programIn returns a package's linked tests, or nil if it is absent, has none or does not build.
-func programIn(ctx context.Context, source *build.Source, dir string) (*build.Program, error) {
-	pkg := source.Packages[dir]
-	if pkg == nil {
-		return nil, nil
-	}
-	err := source.Build(ctx, []*build.Package{pkg})
-	return pkg.Program, err
 }

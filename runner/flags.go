@@ -14,12 +14,12 @@ import (
 
 // fitFlags takes from a program the flags that are for other packages. One that the
 // base's tests define stays, so that a patch which drops it fails, and does not get its default.
-func (s *survey) fitFlags(ctx context.Context, program *build.Program, baseDir string) error {
+func (s *survey) fitFlags(ctx context.Context, program *build.Program, dir string) error {
 	unknown, err := s.unknownFlagsOf(ctx, program)
 	if len(unknown) == 0 || err != nil {
 		return err
 	}
-	onBase, _, err := s.connected(ctx, s.ownTests[report.BaseSide], baseDir)
+	onBase, _, err := s.connected(ctx, s.ownTests[report.BaseSide], s.change.BaseDir(dir))
 	unknownOnBase := unknown
 	if onBase != nil {
 		unknownOnBase, err = s.unknownFlagsOf(ctx, onBase)

@@ -46,7 +46,7 @@ func TestNewUnitTestsDoNotKeepANewBenchmarkFromTheBase(t *testing.T) {
 		"m.go":         library("m", 300, "\nfunc fresh() {}\n"),
 		"unit_test.go": tests("m", helper(9), "func TestFresh(*testing.T) { fresh() }\n"),
 		"new_test.go":  tests("m", benchmark("New", loop), benchmark("Helped", "for b.Loop() { often() }")),
-	}).wantVote(verdict.Pass, "faster").wantTimes(verdicts{"New": verdict.Better, "Helped": verdict.Added})
+	}).wantVote(verdict.Pass, "faster").wantTimes(verdicts{"New": verdict.Better, "Helped": verdict.Better})
 }
 
 func TestRenamedAPIVotesOnlyWithUnchangedBenchmarks(t *testing.T) {

@@ -26,7 +26,7 @@ type errand struct {
 func (s *survey) scout(ctx context.Context, all []*declared) error {
 	var errands []errand
 	for _, d := range all {
-		if d.same || s.change.BaseErrors(d.pkg.Dir) != "" || s.services.neededBy(d.pkg) {
+		if d.same || s.whyBaseIsBroken(d.topLevel) != "" || s.services.neededBy(d.pkg) {
 			continue
 		}
 		e, err := s.errandFor(ctx, d)
@@ -49,7 +49,7 @@ func (s *survey) scout(ctx context.Context, all []*declared) error {
 			listings := map[listingKey]measure.Listing{}
 			for v, program := range e.toList {
 				if err == nil && !e.same {
-					listings[listingKey{v, e.pkg.Dir, e.name}], err = measure.DiscoverInCompany(ctx, program.Plain, s.selection, e.name, s.settings.BenchmarkTimeout())
+					listings[listingKey{v, v.dirOf(e.topLevel), e.name}], err = measure.DiscoverInCompany(ctx, program.Plain, s.selection, e.name, s.settings.BenchmarkTimeout())
 				}
 			}
 			mu.Lock()
@@ -82,7 +82,7 @@ func (s *survey) errandFor(ctx context.Context, d *declared) (e errand, err erro
 		versions = append(versions, s.baseTests[report.CandidateSide])
 	}
 	for _, v := range versions {
-		if program, _, err := s.runnable(ctx, v, d.pkg.Dir); err != nil {
+		if program, _, err := s.runnableFor(ctx, v, d.topLevel); err != nil {
 			return e, err
 		} else if program != nil {
 			e.toList[v] = program
@@ -91,8 +91,8 @@ func (s *survey) errandFor(ctx context.Context, d *declared) (e errand, err erro
 	if !s.keepsItsTests(d) {
 		return e, nil
 	}
-	reach, err := s.reachOf(ctx, s.baseTests)
-	if err == nil && reach.OnlyThroughCode(d.pkg.Dir) {
+	onlyCode, err := s.onlyCodeDiffers(ctx, s.baseTests, d.topLevel)
+	if onlyCode {
 		e.toCompare = [2]*build.Program{e.toList[s.baseTests[0]], e.toList[s.baseTests[1]]}
 	}
 	return e, err

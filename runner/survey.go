@@ -10,6 +10,7 @@ import (
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
 	"github.com/patchbench/patchbench/runner/build"
+	"github.com/patchbench/patchbench/runner/checks"
 	"github.com/patchbench/patchbench/runner/measure"
 	"github.com/patchbench/patchbench/runner/sandbox"
 	"github.com/patchbench/patchbench/runner/settings"
@@ -29,8 +30,8 @@ type survey struct {
 	rows   []report.Row
 	log    strings.Builder
 	// order is each benchmark's place in the report.
-	order                    map[rowName]int
-	removed, skipped, edited []string
+	order                             map[rowName]int
+	removed, skipped, edited, renamed []string
 	// unproven are the identical benchmarks that have not been run.
 	unproven []topLevel
 
@@ -47,13 +48,18 @@ type rowName struct{ pkg, name string }
 
 // topLevel is one benchmark function.
 type topLevel struct {
-	pkg  *build.Package
+	// pkg is the candidate's, if it has the package. Rows are named after it.
+	pkg *build.Package
+	// dirs are where each side declares the function, or would.
+	dirs [2]string
 	name string
 }
 
 type suiteKey struct {
 	matchup
-	dir string
+	dirs [2]string
+	// pkg names the rows.
+	pkg *build.Package
 }
 
 // measured is a benchmark, by its full name, in a suite.
@@ -77,9 +83,17 @@ func (c *comparison) newSurvey() (*survey, error) {
 }
 
 // identical reports whether a matchup's two versions of a package provably behave alike.
-func (s *survey) identical(ctx context.Context, m matchup, dir string) (bool, error) {
+func (s *survey) identical(ctx context.Context, m matchup, top topLevel) (bool, error) {
+	dirs := m.dirsOf(top)
 	reach, err := s.reachOf(ctx, m)
-	return err == nil && !reach.Affects(dir) && !s.serviceMayDiffer(reach, m[0].source.Packages[dir]), err
+	return err == nil && dirs[0] == dirs[1] && !reach.Affects(dirs[0]) && !s.serviceMayDiffer(reach, m[0].source.Packages[dirs[0]]), err
+}
+
+// onlyCodeDiffers reports whether they read the same files and start the same programs.
+func (s *survey) onlyCodeDiffers(ctx context.Context, m matchup, top topLevel) (bool, error) {
+	dirs := m.dirsOf(top)
+	reach, err := s.reachOf(ctx, m)
+	return err == nil && dirs[0] == dirs[1] && reach.OnlyThroughCode(dirs[0]) && !s.serviceMayDiffer(reach, top.pkg), err
 }
 
 func (s *survey) serviceMayDiffer(reach *build.Reach, pkg *build.Package) bool {
@@ -110,27 +124,31 @@ func (s *survey) runnable(ctx context.Context, v *version, dir string) (program 
 }
 
 func (s *survey) connected(ctx context.Context, v *version, dir string) (program *build.Program, whyNot string, err error) {
-	source, err := s.sourceOf(ctx, v)
-	if err == nil {
-		program, err = programIn(ctx, source, dir)
-	}
-	if program == nil {
+	if program, err = s.programOf(ctx, v, dir); program == nil {
 		return nil, "", err
 	}
-	program, err = s.services.connect(ctx, v.side, source.Packages[dir], *program)
+	program, err = s.services.connect(ctx, v.side, v.source.Packages[dir], *program)
 	if errors.Is(err, sandbox.ErrServiceFailed) {
 		return nil, err.Error(), nil
 	}
 	return program, "", err
 }
 
+// runnableFor is runnable for one benchmark, which a mixed version may have lost.
+func (s *survey) runnableFor(ctx context.Context, v *version, top topLevel) (program *build.Program, whyNot string, err error) {
+	if program, whyNot, err = s.runnable(ctx, v, v.dirOf(top)); v.whyPruned(top) != "" {
+		return nil, "", err
+	}
+	return program, whyNot, err
+}
+
 // list runs one top-level benchmark once on a version. A version that does not build lists nothing.
 func (s *survey) list(ctx context.Context, v *version, top topLevel) (listing measure.Listing, err error) {
-	key := listingKey{v, top.pkg.Dir, top.name}
+	key := listingKey{v, v.dirOf(top), top.name}
 	if listing, known := s.listings[key]; known {
 		return listing, nil
 	}
-	program, whyNot, err := s.runnable(ctx, v, top.pkg.Dir)
+	program, whyNot, err := s.runnableFor(ctx, v, top)
 	switch {
 	case err != nil:
 		return nil, err
@@ -173,21 +191,21 @@ func (s *survey) addTrouble(top topLevel, name string, found measure.Found, side
 
 // addToSuite queues a benchmark that both of a matchup's versions have been seen to run.
 func (s *survey) addToSuite(ctx context.Context, m matchup, top topLevel, b measure.Benchmark) error {
-	key := suiteKey{m, top.pkg.Dir}
+	key := suiteKey{m, m.dirsOf(top), top.pkg}
 	if s.suiteOf[key] == nil {
-		reach, err := s.reachOf(ctx, m)
+		onlyCode, err := s.onlyCodeDiffers(ctx, m, top)
 		if err != nil {
 			return err
 		}
 		suite := &measure.Suite{
-			ImportPath: top.pkg.ImportPath, Dir: top.pkg.Dir, UsesService: s.services.neededBy(top.pkg),
-			OnlyCodeDiffers: reach.OnlyThroughCode(top.pkg.Dir) && !s.serviceMayDiffer(reach, top.pkg),
+			ImportPath: top.pkg.ImportPath, Dir: top.dirs[report.BaseSide], // the rules are the base's
+			UsesService: s.services.neededBy(top.pkg), OnlyCodeDiffers: onlyCode,
 		}
 		for side, v := range m {
-			if suite.Programs[side], _, err = s.runnable(ctx, v, top.pkg.Dir); err != nil {
+			if suite.Programs[side], _, err = s.runnable(ctx, v, key.dirs[side]); err != nil {
 				return err
 			}
-			suite.UsesClock = suite.UsesClock || v.source.Packages[top.pkg.Dir].UsesClock
+			suite.UsesClock = suite.UsesClock || v.source.Packages[key.dirs[side]].UsesClock
 		}
 		s.suiteOf[key], s.suites = suite, append(s.suites, suite)
 	}
@@ -221,6 +239,21 @@ func (s *survey) procsList() []int {
 	return list
 }
 
+// whyBaseIsBroken is empty unless the base is known not to build a benchmark's package.
+func (s *survey) whyBaseIsBroken(top topLevel) string {
+	errs := s.change.BaseErrors(top.dirs[report.BaseSide])
+	if errs == "" {
+		return ""
+	}
+	lines := strings.Split(strings.TrimSpace(errs), "\n")
+	first := max(slices.IndexFunc(lines, func(line string) bool { return !strings.HasPrefix(line, "#") }), 0)
+	reason := "the package does not build: " + lines[first]
+	if pkg := s.change.Candidate.Packages[top.dirs[report.CandidateSide]]; pkg != nil && (pkg.Errors != "" || !slices.Contains(s.change.Packages, pkg)) {
+		reason += ". " + strings.TrimSuffix(checks.SetupHint, ".")
+	}
+	return measure.OnTheBase(reason)
+}
+
 // confirmIdentical is for a report in which nothing was measured. Its +1 would
 // rest on identical rows alone, so one of them must be seen to run.
 func (s *survey) confirmIdentical(ctx context.Context) error {
@@ -231,8 +264,8 @@ func (s *survey) confirmIdentical(ctx context.Context) error {
 		}
 		reason := "it does not run"
 		switch {
-		case s.change.BaseErrors(top.pkg.Dir) != "":
-			reason = measure.OnTheBase("the package does not build")
+		case s.whyBaseIsBroken(top) != "":
+			reason = s.whyBaseIsBroken(top)
 		case len(listing) > 0 && listing[0].Reason != "":
 			reason = listing[0].Reason
 		}

@@ -1,45 +1,27 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
-	"github.com/patchbench/patchbench/runner/build"
 	"github.com/patchbench/patchbench/runner/checkout"
 	"github.com/patchbench/patchbench/runner/measure"
 )
 
-// declared is a top-level benchmark, and what the patch does to its code.
-type declared struct {
-	topLevel
-	// on says which sides declare it.
-	on [2]bool
-	// edited is set if both do, and its code differs; rewritten, if that is not only the code that all share.
-	edited, rewritten bool
-	candidateCode     build.BenchmarkCode
-	// same is set if it provably behaves alike on both. whySame is for when its package does not.
-	same    bool
-	whySame string
-}
-
-// surveyPackages decides how each of their benchmarks is to be compared.
-func (s *survey) surveyPackages(ctx context.Context, dirs []string) (err error) {
+// surveyBenchmarks decides how each is to be compared.
+func (s *survey) surveyBenchmarks(ctx context.Context) (err error) {
 	s.Progress(report.Progress{Step: findingBenchmarks})
-	var all []*declared
-	for _, dir := range dirs {
-		all = append(all, s.declaredIn(dir)...)
-	}
+	all := s.declaredBenchmarks()
 	for _, d := range all {
 		if d.edited {
 			s.edited = append(s.edited, measure.ShortName(d.name))
 		}
-		d.same, err = s.identical(ctx, s.ownTests, d.pkg.Dir)
+		d.same, err = s.identical(ctx, s.ownTests, d.topLevel)
 		if err == nil && !d.same && s.keepsItsTests(d) {
-			d.same, err = s.identical(ctx, s.baseTests, d.pkg.Dir)
+			d.same, err = s.identical(ctx, s.baseTests, d.topLevel)
 		}
 		if err != nil {
 			return err
@@ -58,33 +40,25 @@ func (s *survey) surveyPackages(ctx context.Context, dirs []string) (err error) 
 
 // keepsItsTests reports whether the base's tests can speak for both sides.
 func (s *survey) keepsItsTests(d *declared) bool {
-	return d.on == [2]bool{true, true} && !d.edited && !s.testdataChanged()
+	return d.on == [2]bool{true, true} && !s.isEdited(d) && !s.testdataChanged()
 }
 
-func (s *survey) declaredIn(dir string) []*declared {
-	pkg := cmp.Or(s.change.Candidate.Packages[dir], s.change.Base.Packages[dir])
-	var all []*declared
-	onBase := map[string]build.BenchmarkCode{}
-	index := map[string]int{}
-	for i, code := range s.benchmarksOf(s.change.Base, dir) {
-		onBase[code.Name], index[code.Name] = code, i
-		all = append(all, &declared{topLevel: topLevel{pkg, code.Name}, on: [2]bool{true, false}})
-	}
-	for _, code := range s.benchmarksOf(s.change.Candidate, dir) {
-		if i, known := index[code.Name]; known {
-			all[i].on[report.CandidateSide], all[i].edited = true, code != onBase[code.Name]
-			all[i].rewritten, all[i].candidateCode = code.OwnDigest != onBase[code.Name].OwnDigest, code
-		} else {
-			all = append(all, &declared{topLevel: topLevel{pkg, code.Name}, on: [2]bool{false, true}, candidateCode: code})
-		}
-	}
-	return all
+// isEdited also counts the helper packages and the embedded files of a benchmark's tests, and a move to another package.
+func (s *survey) isEdited(d *declared) bool {
+	return d.edited || s.isBuiltFrom(d, s.changedSupport) || s.change.Moves.Dir(d.dirs[report.BaseSide]) != d.dirs[report.CandidateSide]
+}
+
+func (s *survey) isBuiltFrom(d *declared, names map[string]bool) bool {
+	return slices.ContainsFunc(s.ownTests[:], func(v *version) bool {
+		pkg := v.source.Packages[v.dirOf(d.topLevel)]
+		return pkg != nil && pkg.IsBuiltFrom(names)
+	})
 }
 
 func (s *survey) surveyTopLevel(ctx context.Context, d *declared) (err error) {
 	switch {
-	case s.change.BaseErrors(d.pkg.Dir) != "":
-		s.addRow(d.topLevel, d.name, verdict.Skipped, measure.OnTheBase("the package does not build"))
+	case s.whyBaseIsBroken(d.topLevel) != "":
+		s.addRow(d.topLevel, d.name, verdict.Skipped, s.whyBaseIsBroken(d.topLevel))
 		return nil
 	case d.same:
 		s.addRow(d.topLevel, d.name, verdict.Identical, d.whySame)
@@ -100,8 +74,6 @@ func (s *survey) surveyTopLevel(ctx context.Context, d *declared) (err error) {
 			}
 		}
 	}
-	// An edit that adds or drops cases most likely leaves the others as they were.
-	d.rewritten = d.rewritten && slices.EqualFunc(own[0], own[1], func(a, b measure.Found) bool { return a.Name == b.Name })
 	for _, name := range leafNames(own) {
 		if err := s.triage(ctx, d, name, own); err != nil {
 			return err
@@ -140,8 +112,7 @@ func (s *survey) triage(ctx context.Context, d *declared, name string, own [2]me
 	case !baseHas || onBase.Trouble != "":
 		return s.triageNew(ctx, d, name)
 	case !candidateHas:
-		s.removed = append(s.removed, measure.ShortName(name))
-		return s.triageDropped(ctx, d, measure.Benchmark{Name: name, Outcome: verdict.Removed})
+		return s.triageMissing(ctx, d, name, own)
 	case !candidateRuns:
 		s.skipped = append(s.skipped, measure.ShortName(name))
 		return s.triageDropped(ctx, d, measure.Benchmark{Name: name, Outcome: verdict.Skipped, Reason: onCandidate.Reason})
@@ -160,9 +131,8 @@ func (s *survey) triageKept(ctx context.Context, d *declared, name string) error
 		return err
 	}
 	if placed, err := s.try(ctx, s.baseTests, d, measure.Benchmark{Name: name}, verdict.Identical); placed || err != nil {
-		if err == nil && d.rewritten {
-			// An author often edits a benchmark so that it shows the gain, which the base's version then misses.
-			_, err = s.tryPatchsTests(ctx, d, measure.Benchmark{Name: name, Reason: "as the patch edits it, on both sides", AsEdited: true})
+		if err == nil {
+			err = s.addEdited(ctx, d, name)
 		}
 		return err
 	}
@@ -171,11 +141,54 @@ func (s *survey) triageKept(ctx context.Context, d *declared, name string) error
 		return err
 	}
 	lastResort := measure.Benchmark{Name: name, Reason: "each side ran its own tests"}
-	if d.edited || s.testdataChanged() {
+	if d.edited || s.isBuiltFrom(d, s.changedSupport) || s.testdataChanged() {
 		lastResort.Outcome, lastResort.Reason = verdict.Unrated, "each side ran its own, different benchmark"
 	}
 	_, err = s.try(ctx, s.ownTests, d, lastResort, verdict.Identical) // which always runs
 	return err
+}
+
+// addEdited gives a second row to a benchmark that was measured as the base has it. An author often edits one
+// so that it shows the gain, and an edited one may also show a loss, which the base's version misses.
+func (s *survey) addEdited(ctx context.Context, d *declared, name string) error {
+	if s.isBuiltFrom(d, s.changedEither) {
+		b := measure.Benchmark{Name: name, Reason: "on both sides with the patch's version of the packages that only tests import", AsEdited: true}
+		if placed, err := s.tryIfDifferent(ctx, s.candidateHelpers, d, b); placed || err != nil {
+			return err
+		}
+	}
+	if !s.isEdited(d) {
+		return nil
+	}
+	_, err := s.tryIfDifferent(ctx, s.candidateTests, d, measure.Benchmark{Name: name, Reason: "as the patch edits it, on both sides", AsEdited: true})
+	return err
+}
+
+// triageMissing is for a benchmark that runs on the base, and of which the candidate shows no trace.
+func (s *survey) triageMissing(ctx context.Context, d *declared, name string, own [2]measure.Listing) error {
+	patched := s.baseTests[report.CandidateSide]
+	program, _, err := s.runnableFor(ctx, patched, d.topLevel)
+	if err != nil {
+		return err
+	}
+	withBaseTests, err := s.list(ctx, patched, d.topLevel)
+	if err != nil {
+		return err
+	}
+	if len(withBaseTests)+len(own[report.CandidateSide]) == 0 && (program != nil || d.on[report.CandidateSide]) {
+		s.addRow(d.topLevel, name, verdict.Failed, "it runs on the base, but the candidate's test program ends without running it")
+		return nil
+	}
+	// A case that takes its name from the code under test may live on under another.
+	isNew := func(f measure.Found) bool {
+		_, old := own[report.BaseSide].Lookup(f.Name)
+		return !old
+	}
+	if _, kept := withBaseTests.Lookup(name); !kept && slices.ContainsFunc(withBaseTests, isNew) {
+		s.renamed = append(s.renamed, measure.ShortName(name))
+	}
+	s.removed = append(s.removed, measure.ShortName(name))
+	return s.triageDropped(ctx, d, measure.Benchmark{Name: name, Outcome: verdict.Removed})
 }
 
 // triageDropped still measures a benchmark that the patch removes or skips, in case that hides a slowdown.
@@ -189,28 +202,24 @@ func (s *survey) triageDropped(ctx context.Context, d *declared, b measure.Bench
 
 // triageNew compares a new benchmark if the base's code can run it and differs, and otherwise only times it.
 func (s *survey) triageNew(ctx context.Context, d *declared, name string) error {
-	placed, err := s.tryPatchsTests(ctx, d, measure.Benchmark{Name: name, Reason: "new in this patch", IsNew: true})
-	if err == nil && !placed {
-		candidate := s.ownTests[report.CandidateSide]
-		_, err = s.try(ctx, matchup{candidate, candidate}, d, measure.Benchmark{Name: name, Outcome: verdict.Added}, "")
+	placed, err := s.tryIfDifferent(ctx, s.candidateTests, d, measure.Benchmark{Name: name, Reason: "new in this patch", IsNew: true})
+	if err != nil || placed {
+		return err
 	}
+	added, candidate := measure.Benchmark{Name: name, Outcome: verdict.Added}, s.ownTests[report.CandidateSide]
+	if why := s.candidateTests[report.BaseSide].whyPruned(d.topLevel); why != "" {
+		added.Reason = "it does not build with the base's code: " + why
+	}
+	_, err = s.try(ctx, matchup{candidate, candidate}, d, added, "")
 	return err
 }
 
-// tryPatchsTests places a benchmark as the patch wrote it, if the base's code can run that and differs.
-func (s *survey) tryPatchsTests(ctx context.Context, d *declared, b measure.Benchmark) (placed bool, err error) {
-	if same, err := s.identical(ctx, s.candidateTests, d.pkg.Dir); same || err != nil {
+// tryIfDifferent is try for a benchmark that needs no row if the matchup's versions are identical.
+func (s *survey) tryIfDifferent(ctx context.Context, m matchup, d *declared, b measure.Benchmark) (placed bool, err error) {
+	if same, err := s.identical(ctx, m, d.topLevel); same || err != nil {
 		return false, err
 	}
-	if placed, err = s.try(ctx, s.candidateTests, d, b, ""); placed || err != nil || s.candidateBenchmarks == (matchup{}) {
-		return placed, err
-	}
-	source, err := s.sourceOf(ctx, s.candidateBenchmarks[report.BaseSide])
-	// It may use a helper that the patch edits among the unit tests, and then the sides would differ.
-	if err != nil || !slices.Contains(s.benchmarksOf(source, d.pkg.Dir), d.candidateCode) {
-		return false, err
-	}
-	return s.try(ctx, s.candidateBenchmarks, d, b, "")
+	return s.try(ctx, m, d, b, "")
 }
 
 // try places a benchmark if both of a matchup's versions run it. If they are
@@ -225,7 +234,7 @@ func (s *survey) try(ctx context.Context, m matchup, d *declared, b measure.Benc
 		b.FirstRun[side] = found.FirstRun
 	}
 	if ifIdentical != "" {
-		if same, err := s.identical(ctx, m, d.pkg.Dir); same || err != nil {
+		if same, err := s.identical(ctx, m, d.topLevel); same || err != nil {
 			s.addRow(d.topLevel, b.Name, ifIdentical, b.Reason)
 			return true, err
 		}

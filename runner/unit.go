@@ -20,8 +20,8 @@ func (s *survey) unit(ctx context.Context) (report.Check, error) {
 			continue
 		}
 		suites = append(suites, checks.TestSuite{ImportPath: pkg.ImportPath, Candidate: candidate, Base: func() (*build.Program, bool, error) {
-			program, err := s.testsOf(ctx, report.BaseSide, pkg.Dir)
-			return program, s.change.BaseErrors(pkg.Dir) != "", err
+			program, err := s.testsOf(ctx, report.BaseSide, s.change.BaseDir(pkg.Dir))
+			return program, s.change.BaseErrors(s.change.BaseDir(pkg.Dir)) != "", err
 		}})
 	}
 	return checks.Unit(ctx, suites)
@@ -33,7 +33,7 @@ func (s *survey) testsOf(ctx context.Context, side report.Side, dir string) (*bu
 	if whyNot == "" {
 		return program, err
 	}
-	if program, err = programIn(ctx, s.ownTests[side].source, dir); program == nil {
+	if program, err = s.programOf(ctx, s.ownTests[side], dir); program == nil {
 		return nil, err
 	}
 	alone := *program

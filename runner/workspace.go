@@ -20,7 +20,7 @@ const (
 	candidateTree   = "cand"
 	baseCodeTree    = "mixb" // with the candidate's tests
 	patchedCodeTree = "mixc" // with the base's tests
-	benchmarksTree  = "mixd" // the base with the candidate's benchmarks
+	helpersTree     = "mixd" // the base with the candidate's tests, and what may be their helpers
 )
 
 // workspace is the directory that a comparison works in. Its path is always
@@ -94,7 +94,7 @@ func (w *workspace) checkSpace() error {
 
 // hidePaths makes paths in a log relative to the repository.
 func (w *workspace) hidePaths(text string) string {
-	for _, tree := range []string{baseTree, candidateTree, baseCodeTree, patchedCodeTree, benchmarksTree} {
+	for _, tree := range []string{baseTree, candidateTree, baseCodeTree, patchedCodeTree, helpersTree} {
 		text = strings.ReplaceAll(text, w.path(tree)+string(filepath.Separator), "")
 	}
 	return strings.ReplaceAll(text, w.dir+string(filepath.Separator), "")

@@ -3,6 +3,7 @@ package testbed
 import (
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Files maps slash-separated paths to contents.
@@ -10,6 +11,9 @@ type Files map[string]string
 
 // Deleted, as a file's content, removes the file.
 const Deleted = "\x00deleted"
+
+// LinkTo, before a path, makes the file a symbolic link.
+const LinkTo = "\x00link to "
 
 // Write writes the files under dir.
 func (files Files) Write(dir string) error {
@@ -20,6 +24,8 @@ func (files Files) Write(dir string) error {
 		case err != nil:
 		case content == Deleted:
 			err = os.Remove(path)
+		case strings.HasPrefix(content, LinkTo):
+			err = os.Symlink(strings.TrimPrefix(content, LinkTo), path)
 		default:
 			err = os.WriteFile(path, []byte(content), 0o644)
 		}

@@ -6,6 +6,7 @@ import (
 	"go/printer"
 	"go/token"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -16,29 +17,34 @@ import (
 type BenchmarkCode struct {
 	// Name has the "Benchmark" prefix.
 	Name string
-	// Digest covers the function and all in the test files that it uses, less comments and spacing.
+	// Digest covers the function and all in the test files that it uses, with TestMain and init, less comments and spacing.
 	Digest [sha256.Size]byte
-	// OwnDigest leaves out TestMain and init, which all benchmarks share.
-	OwnDigest [sha256.Size]byte
 }
 
 // Benchmarks lists a package's benchmarks in the order in which go test runs them.
 func (s *Source) Benchmarks(pkg *Package) []BenchmarkCode {
-	index := declarations{token.NewFileSet(), map[string][]ast.Node{}, map[string]string{}}
-	var names []string
-	for _, name := range pkg.TestFiles {
+	index := s.declarationsIn(pkg.TestFiles)
+	benchmarks := make([]BenchmarkCode, len(index.benchmarks))
+	for i, name := range index.benchmarks {
+		benchmarks[i] = BenchmarkCode{name, index.digest(name)}
+	}
+	return benchmarks
+}
+
+func (s *Source) declarationsIn(names []string) declarations {
+	index := declarations{files: token.NewFileSet(), byName: map[string][]ast.Node{}, printed: map[string]string{}}
+	for _, name := range names {
+		if path.Ext(name) != ".go" {
+			continue
+		}
 		for _, declaration := range s.parse(index.files, name).Decls {
 			index.add(declaration)
-			if function, ok := declaration.(*ast.FuncDecl); ok && isBenchmark(function) && !slices.Contains(names, function.Name.Name) {
-				names = append(names, function.Name.Name)
+			if function, ok := declaration.(*ast.FuncDecl); ok && isBenchmark(function) && !slices.Contains(index.benchmarks, function.Name.Name) {
+				index.benchmarks = append(index.benchmarks, function.Name.Name)
 			}
 		}
 	}
-	benchmarks := make([]BenchmarkCode, len(names))
-	for i, name := range names {
-		benchmarks[i] = BenchmarkCode{name, index.digest(name, "TestMain", "init"), index.digest(name)}
-	}
-	return benchmarks
+	return index
 }
 
 func isBenchmark(function *ast.FuncDecl) bool {
@@ -47,11 +53,12 @@ func isBenchmark(function *ast.FuncDecl) bool {
 	return hasPrefix && function.Recv == nil && !unicode.IsLower(next)
 }
 
-// declarations holds the top level of the test files by name. A method goes under its type.
+// declarations holds the top level of some files by name. A method goes under its type.
 type declarations struct {
-	files   *token.FileSet
-	byName  map[string][]ast.Node
-	printed map[string]string
+	files      *token.FileSet
+	byName     map[string][]ast.Node
+	printed    map[string]string
+	benchmarks []string
 }
 
 func (d declarations) add(declaration ast.Decl) {
@@ -79,8 +86,8 @@ func (d declarations) add(declaration ast.Decl) {
 	}
 }
 
-// digest follows names without resolving scopes, so it may take in too much, never too little.
-func (d declarations) digest(roots ...string) [sha256.Size]byte {
+// usedBy follows names without resolving scopes, so it may take in too much, never too little.
+func (d declarations) usedBy(benchmark string) []string {
 	used := map[string]bool{}
 	var visit func(name string)
 	visit = func(name string) {
@@ -94,11 +101,15 @@ func (d declarations) digest(roots ...string) [sha256.Size]byte {
 			}
 		}
 	}
-	for _, root := range roots {
+	for _, root := range []string{benchmark, "TestMain", "init"} {
 		visit(root)
 	}
+	return slices.Sorted(maps.Keys(used))
+}
+
+func (d declarations) digest(benchmark string) [sha256.Size]byte {
 	hash := sha256.New()
-	for _, name := range slices.Sorted(maps.Keys(used)) {
+	for _, name := range d.usedBy(benchmark) {
 		hash.Write([]byte(d.print(name)))
 	}
 	return [sha256.Size]byte(hash.Sum(nil))

@@ -32,10 +32,10 @@ func (s *Source) Build(ctx context.Context, packages []*Package) error {
 }
 
 // compile sets the Errors of the packages that fail, or whose tests do.
-func (s *Source) compile(ctx context.Context, packages []*Package) error {
+func (s *Source) compile(ctx context.Context, packages []*Package, flags ...string) error {
 	packages = slices.DeleteFunc(slices.Clone(packages), func(p *Package) bool { return p.compiled })
 	for m, group := range byModule(packages) {
-		args := append([]string{"-export", "-overlay=" + m.overlay, "-json=ImportPath,Export,Deps,Error"}, importPaths(group)...)
+		args := slices.Concat([]string{"-export", "-overlay=" + m.overlay, "-json=ImportPath,Export,Deps,Error"}, flags, importPaths(group))
 		all, log, err := s.list(ctx, s.toolchain.building, m, args...)
 		if err != nil && !sandbox.IsFailure(err) {
 			return err

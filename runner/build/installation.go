@@ -2,6 +2,7 @@ package build
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -93,12 +94,45 @@ func (s *Source) findInstallation(ctx context.Context, m *module) (in *installat
 		}
 	}
 	in.overlay = t.overlays[dir]
+	if own := in.flag("overlay"); own != "" {
+		if in.overlay, err = s.mergeOverlays(m, own, in.overlay); err != nil {
+			return nil, fmt.Sprintf("reading the -overlay of GOFLAGS: %v\n", err), nil
+		}
+	}
 	return in, "", nil
 }
 
-// setsFlag reports whether GOFLAGS has a flag, which one of ours would replace.
-func (in *installation) setsFlag(name string) bool {
-	return slices.ContainsFunc(in.goFlags, func(flag string) bool { return strings.HasPrefix(strings.TrimLeft(flag, "-"), name+"=") })
+// mergeOverlays writes one file for the project's overlay and ours, since the go command takes only one.
+func (s *Source) mergeOverlays(m *module, own, ours string) (merged string, err error) {
+	var contents [2][]byte
+	if filepath.IsAbs(own) && !s.toolchain.using.Confined {
+		contents[0], err = os.ReadFile(own)
+	} else {
+		contents[0], err = s.ReadFile(path.Join(m.dir, own))
+	}
+	if err == nil {
+		contents[1], err = os.ReadFile(ours)
+	}
+	var overlay struct{ Replace map[string]string }
+	if err = cmp.Or(err, json.Unmarshal(contents[0], &overlay), json.Unmarshal(contents[1], &overlay)); err != nil {
+		return "", err
+	}
+	content, _ := json.Marshal(overlay) // it holds only strings
+	merged = filepath.Join(filepath.Dir(ours), fmt.Sprintf("%.8x.json", sha256.Sum256(content)))
+	if _, err := os.Stat(merged); err == nil { // the other side may be reading it
+		return merged, nil
+	}
+	return merged, os.WriteFile(merged, content, 0o644)
+}
+
+// flag returns the value that GOFLAGS gives a flag, which one of ours would replace.
+func (in *installation) flag(name string) (value string) {
+	for _, flag := range in.goFlags {
+		if rest, found := strings.CutPrefix(strings.TrimLeft(flag, "-"), name+"="); found {
+			value = rest
+		}
+	}
+	return value
 }
 
 // GoVersion is the version of Go that builds the package.

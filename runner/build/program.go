@@ -58,7 +58,7 @@ func (s *Source) linkTests(ctx context.Context, pkg *Package) (*Program, error) 
 	// The go command spends as long deciding what to link as linking. So it
 	// runs once, keeps its work and shows its commands, and we repeat the last.
 	args := []string{"-c", "-vet=off", "-overlay=" + pkg.module.overlay, "-work", "-x", "-o", p.Plain.Path}
-	if !pkg.module.setsFlag("ldflags") {
+	if pkg.module.flag("ldflags") == "" {
 		args = append(args, "-ldflags=-s -w") // debugging data doubles the time
 	}
 	log, err := s.runGo(ctx, goCall{box: p.linkBox().With("GOTMPDIR=" + dir), module: pkg.module, verb: "test", args: append(args, pkg.ImportPath)})

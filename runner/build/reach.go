@@ -16,8 +16,8 @@ import (
 
 // Reach says which packages the differences between two trees can affect.
 //
-// A changed file affects the packages that are built from it. Any package may
-// also read it while it runs, so it affects all of them, unless it is Go source
+// A changed file, under any name that links give it, affects the packages that are built from it.
+// Any package may also read it while it runs, so it affects all of them, unless it is Go source
 // or plainly documentation. Those affect only code that seems to name them.
 type Reach struct {
 	// ChangesPrograms is set if a main package, C or assembly differs, which other code could run as a process.
@@ -37,7 +37,14 @@ type Reach struct {
 // NewReach compares two trees. A Reach serves one goroutine.
 func NewReach(a, b *Source) *Reach {
 	r := &Reach{a: a, b: b, changed: map[string]bool{}, needles: map[string]bool{}, mentions: map[string]bool{}}
+	var names []string
+	linksA, linksB := a.Links(), b.Links()
 	for _, name := range checkout.Changed(a.Tree, b.Tree) {
+		names = append(append(names, linksA.Aliases(name)...), linksB.Aliases(name)...)
+		// A link's name says nothing of what is behind it.
+		r.data = r.data || linksA[name] != linksB[name]
+	}
+	for _, name := range names {
 		r.changed[name] = true
 		isSource := path.Ext(name) == ".go"
 		isForeign := slices.Contains(foreignExtensions, path.Ext(name))
@@ -51,7 +58,9 @@ func NewReach(a, b *Source) *Reach {
 			r.needles[path.Base(dir)] = true
 		}
 	}
-	r.ChangesPrograms = r.foreignCode || slices.ContainsFunc(b.Sorted(), func(pkg *Package) bool { return pkg.IsProgram && r.buildsFromChange(pkg) })
+	// An overlay of the project's can put any file into any package.
+	r.data = r.data || len(names) > 0 && slices.ContainsFunc(a.Sorted(), func(pkg *Package) bool { return pkg.module.flag("overlay") != "" })
+	r.ChangesPrograms = r.foreignCode || slices.ContainsFunc(b.Sorted(), func(pkg *Package) bool { return pkg.IsProgram && pkg.IsBuiltFrom(r.changed) })
 	return r
 }
 
@@ -68,30 +77,27 @@ func IsDocumentation(name string) bool { return documentation.MatchString(name) 
 // Affects reports whether the package in a directory can behave differently in the two trees.
 func (r *Reach) Affects(dir string) bool {
 	inA, inB := r.a.Packages[dir], r.b.Packages[dir]
-	return inA == nil || inB == nil || r.foreignCode || r.buildsFromChange(inA) || r.buildsFromChange(inB) || r.readsChange(inA)
+	return inA == nil || inB == nil || r.foreignCode || inA.IsBuiltFrom(r.changed) || inB.IsBuiltFrom(r.changed) || r.readsChange(inA)
 }
 
 // OnlyThroughCode reports whether all that can differ for a benchmark of the package is the code that it calls.
 func (r *Reach) OnlyThroughCode(dir string) bool {
 	pkg := r.a.Packages[dir]
-	// A benchmark can run its own binary again, to have one of the tests play a part.
-	runsItself := pkg.RunsPrograms && slices.ContainsFunc(slices.Concat(pkg.inputs...), func(name string) bool {
-		content, _ := r.a.ReadFile(name) // the compiler has read it
+	return !r.a.runsItself(pkg) && !r.readsChange(pkg)
+}
+
+// runsItself reports whether a benchmark may run its own binary again, to have one of the tests play a part.
+func (s *Source) runsItself(pkg *Package) bool {
+	return pkg.RunsPrograms && slices.ContainsFunc(slices.Concat(pkg.inputs...), func(name string) bool {
+		content, _ := s.ReadFile(name) // the compiler has read it
 		return bytes.Contains(content, []byte("-test."))
 	})
-	return !runsItself && !r.readsChange(pkg)
 }
 
 // readsChange reports whether a package may open or run a changed file.
 func (r *Reach) readsChange(pkg *Package) bool {
 	return r.data || r.ChangesPrograms && pkg.RunsPrograms || len(r.changed) > 0 && slices.ContainsFunc(pkg.inputs, func(files []string) bool {
 		return slices.ContainsFunc(files, r.mentionsChange)
-	})
-}
-
-func (r *Reach) buildsFromChange(pkg *Package) bool {
-	return slices.ContainsFunc(pkg.inputs, func(files []string) bool {
-		return slices.ContainsFunc(files, func(name string) bool { return r.changed[name] })
 	})
 }
 

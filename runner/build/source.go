@@ -45,8 +45,16 @@ type Package struct {
 	// Program is its linked tests, if it has any that do. Both are known after Build.
 	Errors  string
 	Program *Program
+	// Pruned gives, for each benchmark that [Source.Prune] has cut or altered, the compiler's reason.
+	Pruned map[string]string
 
+	name   string
 	module *module
+	// files are its own, less the tests'. importedFiles are those of the
+	// packages that it needs and that are in the tree, but outside its module's pattern.
+	files, testEmbeds    []string
+	importedFiles        [][]string
+	imports, testImports []string
 	// inputs lists, package by package, the tree's files that go into the test binary.
 	inputs   [][]string
 	compiled bool
@@ -54,17 +62,20 @@ type Package struct {
 
 // listed is a package as go list prints it.
 type listed struct {
-	ImportPath, Name, Dir, ForTest string
-	Standard, DepOnly              bool
-	Module                         *struct{ Dir string }
-	GoFiles, CgoFiles, EmbedFiles  []string
-	InvalidGoFiles                 []string
-	TestGoFiles, XTestGoFiles      []string
-	Imports, Deps                  []string
-	Error                          *struct{ Pos, Err string }
+	ImportPath, Name, Dir, ForTest  string
+	Standard, DepOnly               bool
+	Module                          *struct{ Dir string }
+	GoFiles, CgoFiles, EmbedFiles   []string
+	InvalidGoFiles                  []string
+	TestGoFiles, XTestGoFiles       []string
+	TestEmbedFiles, XTestEmbedFiles []string
+	TestImports, XTestImports       []string
+	Imports, Deps                   []string
+	Error                           *struct{ Pos, Err string }
 }
 
-const listedFields = "ImportPath,Name,Dir,ForTest,Standard,DepOnly,Module,GoFiles,CgoFiles,EmbedFiles,InvalidGoFiles,TestGoFiles,XTestGoFiles,Imports,Deps,Error"
+const listedFields = "ImportPath,Name,Dir,ForTest,Standard,DepOnly,Module,GoFiles,CgoFiles,EmbedFiles,InvalidGoFiles,TestGoFiles,XTestGoFiles," +
+	"TestEmbedFiles,XTestEmbedFiles,TestImports,XTestImports,Imports,Deps,Error"
 
 // Load lists a tree's packages, and downloads the modules that they need.
 func (t *Toolchain) Load(ctx context.Context, tree *checkout.Tree) (*Source, error) {
@@ -131,6 +142,13 @@ func (s *Source) addModule(m *module, all map[string]*listed) {
 		}
 		pkg := &Package{ImportPath: p.ImportPath, Dir: dir, TestFiles: under(dir, slices.Concat(p.TestGoFiles, p.XTestGoFiles)), module: m}
 		pkg.inputs, pkg.IsProgram = [][]string{pkg.TestFiles}, p.Name == "main"
+		pkg.name, pkg.files, pkg.testEmbeds = p.Name, files[p], under(dir, slices.Concat(p.TestEmbedFiles, p.XTestEmbedFiles))
+		pkg.imports, pkg.testImports = p.Imports, slices.Concat(p.TestImports, p.XTestImports)
+		for _, dep := range p.Deps {
+			if part := all[dep]; files[part] != nil && part.DepOnly {
+				pkg.importedFiles = append(pkg.importedFiles, files[part])
+			}
+		}
 		for _, part := range closure(all, p.ImportPath) {
 			pkg.inputs = append(pkg.inputs, files[part])
 			pkg.UsesClock = pkg.UsesClock || !part.Standard && slices.Contains(part.Imports, "time")

@@ -75,6 +75,19 @@ func (t *Tree) ReadFile(name string) ([]byte, error) {
 	return root.ReadFile(filepath.FromSlash(name))
 }
 
+// Overwrite replaces a file, or the link in its place, without leaving the tree. [Changed] does not see it.
+func (t *Tree) Overwrite(name string, content []byte) error {
+	root, err := os.OpenRoot(t.Dir)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	if err := root.Remove(filepath.FromSlash(name)); err != nil {
+		return err
+	}
+	return root.WriteFile(filepath.FromSlash(name), content, 0o644)
+}
+
 // LFSPointers lists the files that Git LFS has not replaced with their content.
 func (t *Tree) LFSPointers() (names []string) {
 	const header, smallest, largest = "version https://git-lfs.github.com/spec/v1\n", 120, 1024
@@ -116,20 +129,25 @@ func InTestdata(name string) bool { return strings.Contains("/"+name, "/testdata
 // IsUnder reports whether a name is dir, or lies in it at any depth.
 func IsUnder(name, dir string) bool { return dir == "." || strings.HasPrefix(name+"/", dir+"/") }
 
-// Mix writes to dir a tree that is like code, but has the files that taken picks as they are in tests.
-func Mix(code, tests *Tree, taken func(name string) bool, dir string) (*Tree, error) {
+// Mix writes to dir a tree that is like code, but has the files that taken picks as they
+// are in tests. Each of those goes where place says.
+func Mix(code, tests *Tree, taken func(name string) bool, place func(name string) string, dir string) (*Tree, error) {
 	mixed := &Tree{dir, map[string]file{}}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
 	var links []func() error
 	for _, source := range []*Tree{code, tests} {
-		for name, f := range source.files {
-			if taken(name) != (source == tests) {
+		for _, original := range source.Names() {
+			name, f := original, source.files[original]
+			if source == tests {
+				name = place(original)
+			}
+			if _, occupied := mixed.files[name]; occupied || taken(original) != (source == tests) {
 				continue
 			}
 			mixed.files[name] = f
-			write := func() error { return copyFile(source.Path(name), mixed.Path(name), f.mode) }
+			write := func() error { return copyFile(source.Path(original), mixed.Path(name), f.mode) }
 			if !f.mode.IsRegular() {
 				links = append(links, func() error { return mixed.unlessBehindLink(name, write) })
 			} else if err := write(); err != nil {

@@ -11,6 +11,8 @@ import (
 // Change is what the checks look at.
 type Change struct {
 	Base, Candidate *build.Source
+	// Moves lead from the base's directories to the candidate's.
+	Moves build.Moves
 	// Packages are the candidate's packages that the patch can affect.
 	Packages []*build.Package
 }
@@ -26,11 +28,14 @@ func (c Change) built() []*build.Package {
 	return packages
 }
 
+// BaseDir returns where the base has the package that is in a directory of the candidate.
+func (c Change) BaseDir(dir string) string { return c.Moves.Reversed().Dir(dir) }
+
 // OnBase returns the base's versions of the candidate's packages, where it has them.
 func (c Change) OnBase(packages []*build.Package) []*build.Package {
 	var found []*build.Package
 	for _, pkg := range packages {
-		if old := c.Base.Packages[pkg.Dir]; old != nil {
+		if old := c.Base.Packages[c.BaseDir(pkg.Dir)]; old != nil {
 			found = append(found, old)
 		}
 	}

@@ -27,6 +27,8 @@ const (
 	wholePackage = "its tests"
 	// laterCrash stands for such a failure after others, which must not hide it.
 	laterCrash = "its tests with a crash or a hang"
+	// neverRun stands for an exit with status 0 before the last test has ended.
+	neverRun = "to run the tests"
 )
 
 // TestSuite is one package's own tests on each side.
@@ -61,6 +63,10 @@ func Unit(ctx context.Context, suites []TestSuite) (report.Check, error) {
 	for i, suite := range suites {
 		// Retries have the machine to themselves, in case the crowd was the cause.
 		confirmed, err := confirm(ctx, suite, results[i].failed)
+		if err == nil && results[i].leftEarly {
+			confirmed, err = confirmEarlyExit(ctx, suite)
+			results[i].failed = confirmed
+		}
 		if err != nil {
 			return report.Check{}, err
 		}
@@ -142,6 +148,18 @@ func confirm(ctx context.Context, suite TestSuite, failed []string) ([]string, e
 	return confirmed, nil
 }
 
+// confirmEarlyExit blames the patch only if the base's tests run to their end, since a TestMain may leave when it lacks something.
+func confirmEarlyExit(ctx context.Context, suite TestSuite) ([]string, error) {
+	base, _, err := suite.Base()
+	if base == nil || err != nil {
+		return nil, err
+	}
+	if onBase, err := runTests(ctx, base); onBase.leftEarly || err != nil {
+		return nil, err
+	}
+	return []string{neverRun}, nil
+}
+
 // narrowTo spares a slow suite its retries if the failed tests, run by themselves,
 // fail on the candidate alone. Otherwise they may depend on the tests before them.
 func narrowTo(ctx context.Context, failed []string, base, candidate *build.Program) (flags []string, err error) {
@@ -174,6 +192,8 @@ type suiteResult struct {
 	log    string
 	// cutShort is set if it ended before the last test had.
 	cutShort bool
+	// leftEarly is set if it did so with status 0.
+	leftEarly bool
 }
 
 func (r suiteResult) fails(test string) bool {
@@ -184,6 +204,7 @@ var (
 	failedTest = regexp.MustCompile(`(?m)--- FAIL: (\S+) \(`)
 	// lastWord follows the last test.
 	lastWord = regexp.MustCompile(`(?m)FAIL$`)
+	passWord = regexp.MustCompile(`(?m)PASS$`)
 )
 
 func runTests(ctx context.Context, program *build.Program, flags ...string) (suiteResult, error) {
@@ -193,6 +214,9 @@ func runTests(ctx context.Context, program *build.Program, flags ...string) (sui
 	command := program.Plain.Command(append(flags, "-test.timeout="+testTimeout.String())...)
 	command.Timeout = testTimeout + time.Minute
 	log, err := program.Plain.Box.Run(ctx, command)
+	if err == nil && !passWord.MatchString(log) {
+		return suiteResult{log: log + "The test program exited with status 0 before the end of its tests.\n", leftEarly: true}, nil
+	}
 	if !sandbox.IsFailure(err) {
 		return suiteResult{}, err
 	}

@@ -29,15 +29,16 @@ func Vet(ctx context.Context, c Change) (report.Check, error) {
 	}
 
 	// A finding is the same one after its line has moved or its file has been renamed.
-	identity := func(m []string) string { return path.Dir(m[1]) + " " + lineNumber.ReplaceAllString(m[2], "") }
+	identity := func(dir, text string) string { return dir + " " + lineNumber.ReplaceAllString(text, "") }
 	old, was := map[string]int{}, 0
 	for _, m := range vetFinding.FindAllStringSubmatch(baseLog, -1) {
-		old[identity(m)]++
+		old[identity(c.Moves.Dir(path.Dir(m[1])), m[2])]++
 		was++
 	}
 	var added []string
 	for _, m := range findings {
-		if old[identity(m)]--; old[identity(m)] < 0 {
+		finding := identity(path.Dir(m[1]), m[2])
+		if old[finding]--; old[finding] < 0 {
 			added = append(added, m[0])
 		}
 	}
