@@ -25,7 +25,7 @@ const setupTimeout = 30 * time.Minute
 func (c *comparison) build(ctx context.Context, trees [2]*checkout.Tree) (check report.Check, err error) {
 	c.toolchain, err = build.NewToolchain(ctx, build.Config{
 		Box: c.workspace.box, CacheDir: filepath.Dir(c.workspace.dir), Tags: c.settings.Tags, Env: settings.Environ(c.settings.Env),
-		Flags: c.settings.Flags, ModuleProxy: c.ModuleProxy, PrivateModules: c.PrivateModules,
+		Flags: c.settings.Flags, HooksDir: c.workspace.path("hooks"), ModuleProxy: c.ModuleProxy, PrivateModules: c.PrivateModules,
 	})
 	if err != nil {
 		return check, err

@@ -69,7 +69,6 @@ func (s *Source) findInstallation(ctx context.Context, m *module) (in *installat
 		return nil, fmt.Sprintf("%s%s: it needs %s or later\n", unfitToolchain, in.version, oldestGo), nil
 	}
 
-	// The path is the same each time, so that the build cache keeps serving.
 	root := env["GOROOT"]
 	dir := filepath.Join(t.hooksDir, fmt.Sprintf("%.8x", sha256.Sum256([]byte(root+" "+in.version))))
 	t.mu.Lock()

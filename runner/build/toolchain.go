@@ -39,8 +39,10 @@ type Config struct {
 	// Box is the starting point for every process: whether it is confined, its
 	// scratch directory and its limits.
 	Box sandbox.Box
-	// CacheDir holds the hooks, and a confined toolchain's caches. An open one uses the user's.
+	// CacheDir holds a confined toolchain's caches. An open one uses the user's.
 	CacheDir string
+	// HooksDir is for our additions to package testing. Its path should be the same each time, for the build cache's sake.
+	HooksDir string
 	Tags     []string
 	// Env is the project's environment, for builds and runs alike.
 	Env []string
@@ -87,7 +89,7 @@ func NewToolchain(ctx context.Context, c Config) (*Toolchain, error) {
 		return nil, fmt.Errorf("patchbench needs Go 1.23 or later to vary code layouts, and found %s", host.GOVERSION)
 	}
 	t := &Toolchain{Version: host.GOVERSION, OS: host.GOOS, Arch: host.GOARCH, goCommand: query.Path, tags: strings.Join(c.Tags, ",")}
-	t.flags, t.hooksDir, t.overlays = c.Flags, filepath.Join(c.CacheDir, "hooks"), map[string]string{}
+	t.flags, t.hooksDir, t.overlays = c.Flags, c.HooksDir, map[string]string{}
 	if err := os.MkdirAll(t.hooksDir, 0o755); err != nil {
 		return nil, err
 	}
