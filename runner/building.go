@@ -23,13 +23,6 @@ const setupTimeout = 30 * time.Minute
 
 // build compiles what the patch can affect, and makes the compile row.
 func (c *comparison) build(ctx context.Context, trees [2]*checkout.Tree) (check report.Check, err error) {
-	c.toolchain, err = build.NewToolchain(ctx, build.Config{
-		Box: c.workspace.box, CacheDir: filepath.Dir(c.workspace.dir), Tags: c.settings.Tags, Env: settings.Environ(c.settings.Env),
-		Flags: c.settings.Flags, HooksDir: c.workspace.path("hooks"), ModuleProxy: c.ModuleProxy, PrivateModules: c.PrivateModules,
-	})
-	if err != nil {
-		return check, err
-	}
 	sources, err := c.load(ctx, trees)
 	if err != nil {
 		return check, err
@@ -71,6 +64,15 @@ func (c *comparison) build(ctx context.Context, trees [2]*checkout.Tree) (check 
 }
 
 func (c *comparison) load(ctx context.Context, trees [2]*checkout.Tree) (sources [2]*build.Source, err error) {
+	if c.toolchain == nil {
+		c.toolchain, err = build.NewToolchain(ctx, build.Config{
+			Box: c.workspace.box, CacheDir: filepath.Dir(c.workspace.dir), Tags: c.settings.Tags, Env: settings.Environ(c.settings.Env),
+			Flags: c.settings.Flags, HooksDir: c.workspace.path("hooks"), ModuleProxy: c.ModuleProxy, PrivateModules: c.PrivateModules,
+		})
+		if err != nil {
+			return sources, err
+		}
+	}
 	var group errgroup.Group
 	for i, tree := range trees {
 		group.Go(func() (err error) {
@@ -105,6 +107,18 @@ func (c *comparison) setUp(ctx context.Context, trees *[2]*checkout.Tree, source
 		}
 	}
 	return check, nil
+}
+
+// checkPatternsOnly is for equal trees, which are not built. A wrong request is an error all the same.
+func (c *comparison) checkPatternsOnly(ctx context.Context, trees [2]*checkout.Tree) error {
+	if len(c.Packages) == 0 || c.settings.Setup != "" { // which may write packages
+		return nil
+	}
+	sources, err := c.load(ctx, trees)
+	if err != nil {
+		return err
+	}
+	return c.checkPatterns(sources)
 }
 
 // checkPatterns refuses a mistyped package on the command line.

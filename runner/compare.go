@@ -131,6 +131,9 @@ func (c *comparison) run(ctx context.Context, from origin) error {
 		trees, check, err = c.checkOut(ctx, from)
 		return check, err
 	})
+	if err == nil && c.report.Checks[0].Vote == verdict.Abstain {
+		return c.checkPatternsOnly(ctx, trees)
+	}
 	if err != nil || !c.lastPassed() {
 		return err
 	}
