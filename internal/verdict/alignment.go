@@ -18,7 +18,7 @@ type Placement [2]*big.Int
 
 const (
 	// leastToExplain is how many layouts it takes to tell one function from thousands that match by chance.
-	leastToExplain = 27
+	leastToExplain = 20
 	// chanceMatch bounds the chance of blaming any function for Gaussian noise.
 	chanceMatch  = 1e-4
 	mostCulprits = 3
@@ -29,7 +29,7 @@ const (
 func Align(rounds []Round, placements []Placement, functions int) (culprits []int) {
 	left := perLayout(rounds, func(r Round) float64 { return math.Log(r.Candidate / r.Base) })
 	luck := make([]float64, len(left))
-	for len(left) >= leastToExplain && len(culprits) < mostCulprits {
+	for functions > 0 && len(left) >= leastToExplain && len(culprits) < mostCulprits {
 		best, culprit := fit{}, 0
 		for function := range functions {
 			if f := fitPlacement(left, placements, function); f.explained > best.explained {

@@ -9,12 +9,11 @@ import (
 
 const simulatedFunctions = 1024
 
-// tossPlacement places most functions alike on both sides, as one seed does.
+// tossPlacement places each side's functions by a seed of its own.
 func tossPlacement(r *rand.Rand) Placement {
 	var words [2][simulatedFunctions / 8]byte
 	for i := range words[0] {
-		words[0][i] = byte(r.Uint32())
-		words[1][i] = words[0][i] ^ byte(r.Uint32()&r.Uint32())
+		words[0][i], words[1][i] = byte(r.Uint32()), byte(r.Uint32())
 	}
 	return Placement{new(big.Int).SetBytes(words[0][:]), new(big.Int).SetBytes(words[1][:])}
 }
@@ -28,7 +27,7 @@ func sampleAligned(r *rand.Rand, change float64, luck func(Placement) float64) (
 		ratio := (1 + change) * math.Exp(luck(placements[len(rounds)])+0.015*r.NormFloat64())
 		if rounds = append(rounds, Round{Layout: len(rounds), Base: 1, Candidate: ratio}); IsLook(len(rounds)) {
 			Align(rounds, placements, simulatedFunctions)
-			j = Rule{DefaultThreshold, 12}.Paired(UnitTime, LowerIsBetter, rounds)
+			j = ruleFor(12).Paired(UnitTime, LowerIsBetter, rounds)
 		}
 	}
 	return j
@@ -52,14 +51,17 @@ func TestAlignmentLuck(t *testing.T) {
 			const runs = 500
 			r := rand.New(rand.NewPCG(3, 0))
 			luck := func(p Placement) float64 { return c.luck(r, p) }
-			flagged, found, layouts := 0, 0, 0
+			flagged, found, layouts, bias := 0, 0, 0, 0.0
 			for range runs {
 				harmless, slower := sampleAligned(r, 0, luck), sampleAligned(r, 0.05, luck)
 				flagged, found = flagged+count(harmless.Verdict.Changed()), found+count(slower.Verdict == Worse)
-				layouts += harmless.N + slower.N
+				layouts, bias = layouts+harmless.N+slower.N, bias+harmless.Change/runs
 			}
 			mean := float64(layouts) / (2 * runs)
 			t.Logf("of %d: %d harmless flagged, %d changes found; %.1f layouts each", runs, flagged, found, mean)
+			if math.Abs(bias) > 0.003 {
+				t.Errorf("harmless rows change by %+.4f on average", bias)
+			}
 			if flagged*100 > runs || found*100 < 95*runs || mean > c.mostLayouts {
 				t.Errorf("want at most 1%% flagged, 95%% found, and %v layouts", c.mostLayouts)
 			}

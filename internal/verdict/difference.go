@@ -58,7 +58,9 @@ func (r Rule) judgeDifference(d difference, at levels, better Direction) Judgeme
 		j.Verdict = Same
 	default:
 		j.Verdict = Unsure
+		j.Cleared = max(better.loss(sameLow), better.loss(sameHigh)) < needed
 	}
+	j.Cleared = j.Cleared || j.Verdict == Same || j.Verdict == Better
 	return j
 }
 

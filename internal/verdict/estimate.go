@@ -13,8 +13,9 @@ import (
 type estimate struct {
 	center, stderr, freedom float64
 	n                       int
-	// inDoubt keeps zero within the interval that is shown, whatever the error.
-	inDoubt bool
+	// mayBeChance keeps zero within the interval that is shown, whatever the error,
+	// and mayHideHump keeps the row from being cleared.
+	mayBeChance, mayHideHump bool
 }
 
 // interval leaves the given probability in each tail.

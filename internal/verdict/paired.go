@@ -3,8 +3,6 @@ package verdict
 import (
 	"math"
 	"slices"
-
-	"github.com/aclements/go-moremath/stats"
 )
 
 // Paired judges the rounds of one row.
@@ -19,23 +17,8 @@ func (r Rule) Paired(unit string, better Direction, rounds []Round) Judgement {
 	}
 	logRatios := perLayout(rounds, func(r Round) float64 { return math.Log(r.Candidate/r.Base) - r.Luck })
 	e := robustMean(logRatios, r.Threshold)
-	e.inDoubt = mayBeOneHump(logRatios, e.center)
+	e.mayBeChance, e.mayHideHump = r.mayBeOneHump(logRatios, e.center), r.mayHideHump(logRatios, better)
 	return r.judgeLogRatio(e, r.sequential(), better)
-}
-
-// mayBeOneHump reports whether so few layouts could lean one way by chance. A
-// benchmark with a fast and a slow alignment looks steady until both have come up.
-func mayBeOneHump(logRatios []float64, center float64) bool {
-	const enoughLayouts, signTestLevel = 20, 0.002
-	const widestHump = 0.4 // a ratio of 1.5
-	n, against, beyondLuck := len(logRatios), 0, true
-	for _, logRatio := range logRatios {
-		if logRatio*center <= 0 {
-			against++
-		}
-		beyondLuck = beyondLuck && math.Abs(logRatio) > widestHump
-	}
-	return n <= enoughLayouts && (against > 0 || !beyondLuck) && stats.BinomialDist{N: n, P: 0.5}.CDF(float64(against)) > signTestLevel
 }
 
 // Sides splits rounds into each side's values, in run order.
@@ -47,20 +30,23 @@ func Sides(rounds []Round) (base, candidate []float64) {
 	return base, candidate
 }
 
+// Layouts counts the observations that rounds make up.
+func Layouts(rounds []Round) int { return len(perLayout(rounds, func(Round) float64 { return 0 })) }
+
 // perLayout reduces the rounds of each layout, which are adjacent, to one observation.
 func perLayout(rounds []Round, measure func(Round) float64) []float64 {
 	var observations, group []float64
 	for i, r := range rounds {
 		group = append(group, measure(r))
 		if i+1 == len(rounds) || rounds[i+1].Layout != r.Layout {
-			observations, group = append(observations, pseudomedian(group)), group[:0]
+			observations, group = append(observations, Pseudomedian(group)), group[:0]
 		}
 	}
 	return observations
 }
 
-// pseudomedian is the Hodges-Lehmann estimate: nearly as precise as the mean, and not moved by a stall.
-func pseudomedian(values []float64) float64 {
+// Pseudomedian is the Hodges-Lehmann estimate: nearly as precise as the mean, and not moved by a stall.
+func Pseudomedian(values []float64) float64 {
 	var midpoints []float64
 	for i, a := range values {
 		for _, b := range values[i:] {

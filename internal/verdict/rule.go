@@ -10,7 +10,7 @@ const DefaultThreshold = 0.05
 
 // looks are the numbers of layouts at which a row is judged. They grow
 // geometrically, so that few looks share the error budget.
-var looks = []int{6, 8, 11, 15, 20, 27, 36, 48, 64, 90, 128, 180, 256}
+var looks = []int{6, 9, 12, 16, 20, 24, 30, 38, 48, 64, 90, 128, 180, 256}
 
 const (
 	// MinLayouts and MaxLayouts are the first and the last look.
@@ -34,6 +34,17 @@ type Rule struct {
 	Threshold float64
 	// Rows counts the rows of the report that noise could flag.
 	Rows int
+	// Hump is how much slower the candidate is taken to be, at most, in layouts that have not come up.
+	Hump float64
+	// Doubt widens the interval of a ratio.
+	Doubt Doubt
+}
+
+// Doubt is how far the true log ratio may lie below and above that of the samples, however many there are.
+type Doubt struct {
+	Below, Above float64
+	// The samples may hold up to a share Dilution of work that does not count, whose own change is Diluent.
+	Dilution, Diluent float64
 }
 
 // levels are the one-sided tail probabilities of one look at one row.
@@ -51,24 +62,35 @@ func (r Rule) sequential() levels { return r.levels(len(looks) + 1) }
 
 // judgeLogRatio applies the rule to an estimate of log(candidate/base).
 func (r Rule) judgeLogRatio(e estimate, at levels, better Direction) Judgement {
-	low, high := e.interval(at.flag)
-	if e.inDoubt {
-		low, high = min(low, 0), max(high, 0)
+	interval := func(tail float64) (low, high float64) {
+		low, high = e.interval(tail)
+		low, high = low-r.Doubt.Below, high+r.Doubt.Above
+		return math.Expm1(low + min(low-r.Doubt.Diluent, 0)*r.Doubt.Dilution), math.Expm1(high + max(high-r.Doubt.Diluent, 0)*r.Doubt.Dilution)
 	}
-	j := Judgement{Change: math.Expm1(e.center), Low: math.Expm1(low), High: math.Expm1(high), P: e.p(), N: e.n}
-	sameLow, sameHigh := e.interval(at.same)
+	j := Judgement{Change: math.Expm1(e.center), P: e.p(), N: e.n}
+	if j.Low, j.High = interval(at.flag); e.mayBeChance {
+		j.Low, j.High = min(j.Low, 0), max(j.High, 0)
+	}
+	sameLow, sameHigh := interval(at.same)
+	moved := (j.Low > 0 || j.High < 0) && math.Abs(j.Change) > r.Threshold/2
+	j.Cleared = better != Undeclared && max(better.loss(sameLow), better.loss(sameHigh)) < r.Threshold && !e.mayHideHump
 	switch {
 	case better == Undeclared:
 		j.Verdict = Unrated
-	case (low > 0 || high < 0) && math.Abs(j.Change) > r.Threshold/2:
-		j.Verdict = better.of(j.Change)
-	case math.Expm1(sameLow) > -r.Threshold && math.Expm1(sameHigh) < r.Threshold:
+	case moved && better.of(j.Change) == Worse:
+		j.Verdict, j.Cleared = Worse, false
+	case moved && j.Cleared:
+		j.Verdict = Better
+	case j.Cleared && sameLow > -r.Threshold && sameHigh < r.Threshold:
 		j.Verdict = Same
 	default:
 		j.Verdict = Unsure
 	}
 	return j
 }
+
+// loss turns a change so that worse is positive.
+func (d Direction) loss(change float64) float64 { return -float64(d) * change }
 
 // of names a change that is known to be real.
 func (d Direction) of(change float64) Verdict {

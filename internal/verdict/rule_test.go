@@ -5,6 +5,8 @@ import (
 	"testing"
 )
 
+func ruleFor(rows int) Rule { return Rule{Threshold: DefaultThreshold, Rows: rows, Hump: DefaultHump} }
+
 // cycle makes n rounds, each on a layout of its own, by repeating the values.
 func cycle(n int, base, candidate []float64) []Round {
 	rounds := make([]Round, n)
@@ -38,7 +40,7 @@ func TestPaired(t *testing.T) {
 		"stray bytes now and then":   {UnitBytes, LowerIsBetter, values{0}, values{0, 0, 5000}, Same},
 		"a negative custom value":    {"score", HigherIsBetter, values{-10}, values{-20}, Worse},
 	} {
-		if j := (Rule{DefaultThreshold, 12}).Paired(c.unit, c.better, cycle(11, c.base, c.candidate)); j.Verdict != c.want {
+		if j := ruleFor(12).Paired(c.unit, c.better, cycle(44, c.base, c.candidate)); j.Verdict != c.want {
 			t.Errorf("%s: got %+v, want %s", name, j, c.want)
 		}
 	}
@@ -49,7 +51,7 @@ func TestRoundsOnOneLayoutAreOneObservation(t *testing.T) {
 	for i := range rounds {
 		rounds[i].Layout = i / 25
 	}
-	j := Rule{DefaultThreshold, 1}.Paired(UnitTime, LowerIsBetter, rounds)
+	j := ruleFor(1).Paired(UnitTime, LowerIsBetter, rounds)
 	if j.Verdict != Unsure || j.N != 2 || !math.IsNaN(j.Low) || math.Abs(j.Change-0.15) > 1e-9 {
 		t.Errorf("got %+v, want +15%% from two observations, with no interval and no verdict", j)
 	}
@@ -57,7 +59,7 @@ func TestRoundsOnOneLayoutAreOneObservation(t *testing.T) {
 
 func TestMoreRowsWidenTheInterval(t *testing.T) {
 	rounds := cycle(11, []float64{100, 103}, []float64{106, 104, 109})
-	few, many := Rule{DefaultThreshold, 1}.Paired(UnitTime, LowerIsBetter, rounds), Rule{DefaultThreshold, 2000}.Paired(UnitTime, LowerIsBetter, rounds)
+	few, many := ruleFor(1).Paired(UnitTime, LowerIsBetter, rounds), ruleFor(2000).Paired(UnitTime, LowerIsBetter, rounds)
 	if few.Verdict != Worse || many.Verdict != Unsure || many.Low >= few.Low || many.High <= few.High || many.P != few.P {
 		t.Errorf("one row: %+v\n2,000 rows: %+v", few, many)
 	}
@@ -66,7 +68,7 @@ func TestMoreRowsWidenTheInterval(t *testing.T) {
 func TestUnpaired(t *testing.T) {
 	six := []float64{100, 101, 99, 100.5, 99.5, 100.2}
 	slower := []float64{120, 121, 119, 120.5, 119.5, 120.2}
-	rule := Rule{DefaultThreshold, 2000}
+	rule := ruleFor(2000)
 	if j := rule.Unpaired(UnitTime, LowerIsBetter, six, slower); j.Verdict != Worse || j.Low > j.Change || j.High < j.Change {
 		t.Errorf("six samples a side among 2,000 rows: %+v", j)
 	}
@@ -75,5 +77,33 @@ func TestUnpaired(t *testing.T) {
 	}
 	if j := rule.Unpaired(UnitTime, LowerIsBetter, six[:1], slower[:1]); j.Verdict != Unsure {
 		t.Errorf("one sample a side: %+v", j)
+	}
+}
+
+func TestWhatClearsARow(t *testing.T) {
+	type values = []float64
+	for name, c := range map[string]struct {
+		layouts   int
+		candidate values
+		doubt     Doubt
+		want      Verdict
+		cleared   bool
+	}{
+		"steady, but a slow layout may be yet to come":  {16, values{100}, Doubt{}, Unsure, false},
+		"steady for long enough":                        {22, values{100}, Doubt{}, Same, true},
+		"a large gain outweighs any slow layout":        {12, values{70}, Doubt{}, Better, true},
+		"one layout in twelve is thrice as slow":        {48, values{100, 100, 100, 100, 100, 100, 100, 100, 100, 100, 100, 300}, Doubt{}, Unsure, false},
+		"noisy, but plainly no slower":                  {22, values{84, 106}, Doubt{}, Unsure, true},
+		"steady on a machine that was busy":             {256, values{100}, Doubt{Below: 0.2, Above: 0.2}, Unsure, false},
+		"a little slower, in samples that dilute it":    {48, values{101, 103.6}, Doubt{Dilution: 1}, Unsure, false},
+		"steady, but for less work that does not count": {48, values{100}, Doubt{Dilution: 0.3, Diluent: -0.2}, Unsure, false},
+		"slower by less than the doubt":                 {256, values{110}, Doubt{Below: 0.2, Above: 0.2}, Unsure, false},
+		"slower by more than the doubt":                 {22, values{150}, Doubt{Below: 0.2, Above: 0.2}, Worse, false},
+	} {
+		rule := ruleFor(12)
+		rule.Doubt = c.doubt
+		if j := rule.Paired(UnitTime, LowerIsBetter, cycle(c.layouts, values{100}, c.candidate)); j.Verdict != c.want || j.Cleared != c.cleared {
+			t.Errorf("%s: got %+v, want %s, cleared %t", name, j, c.want, c.cleared)
+		}
 	}
 }

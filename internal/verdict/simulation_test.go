@@ -62,7 +62,7 @@ func TestHarmlessReportsAreRarelyFlagged(t *testing.T) {
 		for rows, reports := range map[int]int{1: 4000, 12: 2000, 200: 300} {
 			t.Run(fmt.Sprintf("%s/%d rows", name, rows), func(t *testing.T) {
 				t.Parallel()
-				r, rule := rand.New(rand.NewPCG(1, uint64(rows))), Rule{DefaultThreshold, rows}
+				r, rule := rand.New(rand.NewPCG(1, uint64(rows))), ruleFor(rows)
 				flagged, undecided := 0, 0
 				for range reports {
 					seen := map[Verdict]bool{}
@@ -88,7 +88,7 @@ func TestChangesOfTheThresholdAreFound(t *testing.T) {
 			change float64
 			want   Verdict
 		}{
-			{Rule{0.05, 12}, 0.05, Worse}, {Rule{0.05, 12}, -0.05, Better}, {Rule{0.05, 200}, 0.05, Worse},
+			{ruleFor(12), 0.05, Worse}, {ruleFor(12), -0.05, Better}, {ruleFor(200), 0.05, Worse},
 		} {
 			t.Run(fmt.Sprintf("%s/%d rows/%+g", name, c.rule.Rows, c.change), func(t *testing.T) {
 				t.Parallel()
@@ -104,6 +104,32 @@ func TestChangesOfTheThresholdAreFound(t *testing.T) {
 				t.Logf("of %d: %d found, %d intervals hold the truth; %.1f layouts each", runs, found, covered, float64(layouts)/runs)
 				if found*100 < 98*runs || covered*100 < 98*runs {
 					t.Error("want at least 98% of each")
+				}
+			})
+		}
+	}
+}
+
+func TestSlowLayoutsOnOneSideAreNotMissed(t *testing.T) {
+	const runs = 2000
+	for _, hump := range []float64{0.10, 0.15, 0.20, 0.30} {
+		// The last is the hardest: the share at which the mean is just the threshold.
+		for _, share := range []float64{0.1, 0.25, 1.0 / 3, 0.5, math.Log1p(DefaultThreshold) / math.Log1p(hump)} {
+			t.Run(fmt.Sprintf("%g slower in %.2f", hump, share), func(t *testing.T) {
+				t.Parallel()
+				r := rand.New(rand.NewPCG(4, uint64(1000*hump*share)))
+				mean := math.Expm1(share * math.Log1p(hump))
+				cleared, better := 0, 0
+				for i := range runs {
+					noise := []float64{0.002, 0.02}[i%2]
+					j := sampleUntilDecided(ruleFor(12), func() (float64, float64) {
+						return noise * r.NormFloat64(), math.Log1p(hump) * float64(count(r.Float64() < share))
+					}, 0)
+					cleared, better = cleared+count(j.Cleared), better+count(j.Verdict == Better)
+				}
+				t.Logf("%+.1f%% on average: %d of %d cleared", 100*mean, cleared, runs)
+				if better > 0 || mean > DefaultThreshold-1e-9 && cleared*100 > 2*runs {
+					t.Errorf("%d called better; want none, and at most 2%% cleared if the mean reaches the threshold", better)
 				}
 			})
 		}

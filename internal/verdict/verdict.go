@@ -67,6 +67,8 @@ type Round struct {
 type Judgement struct {
 	Verdict           Verdict
 	Change, Low, High float64
+	// Cleared is set if a loss of the threshold is ruled out, as it may be in a row that is still Unsure.
+	Cleared bool
 	// P is the two-sided p-value of this row alone, with no correction.
 	P float64
 	// N counts independent observations.
