@@ -24,12 +24,15 @@ func (c *comparison) bench(ctx context.Context) error {
 		return err
 	}
 
-	result := &measure.Result{}
-	if len(s.suites) > 0 {
-		result, err = measure.Run(ctx, s.suites, measure.Options{Settings: c.settings, Scratch: c.workspace.box.Scratch, Progress: c.Progress})
-		if err != nil {
-			return err
+	var suites []*measure.Suite
+	for _, key := range s.suiteKeys {
+		if len(s.suiteOf[key].Benchmarks) > 0 {
+			suites = append(suites, s.suiteOf[key])
 		}
+	}
+	result, err := measure.Run(ctx, suites, measure.Options{Settings: c.settings, Procs: s.procsList(), Progress: c.Progress})
+	if err != nil {
+		return err
 	}
 	if !slices.ContainsFunc(result.Rows, func(row report.Row) bool { return row.Change != nil && row.Verdict != verdict.Unrated }) {
 		if err := s.confirmIdentical(ctx); err != nil {
@@ -78,12 +81,6 @@ func (c *comparison) whyNothing() string {
 
 // warnings name the benchmarks that the vote does not fully cover.
 func (s *survey) warnings(result *measure.Result) []string {
-	var brokenOnBase []string
-	for _, row := range s.report.Benchmarks {
-		if row.Verdict == verdict.Skipped && measure.BlamesBase(row.Reason) {
-			brokenOnBase = append(brokenOnBase, row.Label())
-		}
-	}
 	var warnings []string
 	for _, gap := range []struct {
 		text  string
@@ -94,7 +91,7 @@ func (s *survey) warnings(result *measure.Result) []string {
 		{"The patch edits the code of ", s.edited},
 		{"The candidate takes much longer than it reports in ", result.Unaccounted},
 		{"Left out: ", result.LeftOut},
-		{"Not compared, because of the base: ", brokenOnBase},
+		{"The machine was busy during ", result.Busy},
 	} {
 		if len(gap.names) > 0 {
 			warnings = append(warnings, gap.text+report.List(gap.names)+".")

@@ -17,7 +17,7 @@ import (
 	"github.com/patchbench/patchbench/runner/build"
 	"github.com/patchbench/patchbench/runner/checkout"
 	"github.com/patchbench/patchbench/runner/checks"
-	"github.com/patchbench/patchbench/runner/measure"
+	"github.com/patchbench/patchbench/runner/harness/gotest"
 	"github.com/patchbench/patchbench/runner/sandbox"
 	"github.com/patchbench/patchbench/runner/settings"
 )
@@ -73,7 +73,7 @@ type comparison struct {
 	report    *report.Report
 	workspace *workspace
 	settings  *settings.Settings
-	selection measure.Selection
+	selection gotest.Selection
 	toolchain *build.Toolchain
 	// changed lists the files that the patch touches.
 	changed []string

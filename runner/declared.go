@@ -20,6 +20,8 @@ type declared struct {
 	// same is set if it provably behaves alike on both. whySame is for when its package does not.
 	same    bool
 	whySame string
+	// unreached is set if that is so, but it is run all the same, to show why it does not.
+	unreached bool
 }
 
 // declaredBenchmarks pairs the selected benchmarks of the two sides, wherever the patch moves them.

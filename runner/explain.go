@@ -12,7 +12,7 @@ import (
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
 	"github.com/patchbench/patchbench/runner/checkout"
-	"github.com/patchbench/patchbench/runner/measure"
+	"github.com/patchbench/patchbench/runner/harness/gotest"
 	"github.com/patchbench/patchbench/runner/profile"
 )
 
@@ -69,10 +69,10 @@ func (s *survey) profile(ctx context.Context, name rowName) error {
 	if timeRow.Method != report.SharedCore { // it may need every core, or mind company
 		group.SetLimit(1)
 	}
-	for side, program := range s.suiteOf[key.suiteKey].Programs {
+	for side, program := range s.programsOf[key.suiteKey] {
 		group.Go(func() (err error) {
 			cpu[side], allocations[side], err = profile.Take(ctx, program.Plain, 2*s.settings.BenchmarkTimeout(),
-				"-test.bench="+measure.Exactly(key.name), "-test.benchtime="+profileTime.String())
+				"-test.bench="+gotest.Exactly(key.name), "-test.benchtime="+profileTime.String())
 			return err
 		})
 	}

@@ -2,6 +2,7 @@ package runner_test
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -63,7 +64,7 @@ func TestOnlyUnratedBenchmarksIsNoPass(t *testing.T) {
 	renamed := func(name string) files {
 		return files{"api/a.go": "package api\n\nfunc " + name + "() {}\n", "api/a_test.go": tests("api", benchmark("Moved", "for b.Loop() { "+name+"() }"))}
 	}
-	compare(t, simple(renamed("Old")), renamed("New")).wantVote(verdict.Abstain, "No benchmark that the patch affects")
+	compare(t, simple(renamed("Old")), renamed("New")).wantVote(verdict.Abstain, "the patch can affect them: Moved")
 }
 
 func TestSparseCheckoutIsNoDeletion(t *testing.T) {
@@ -149,19 +150,37 @@ func TestNothingComparedIsNoPass(t *testing.T) {
 	}
 }
 
-func TestForgedResultIsCheckedAgainstOurClock(t *testing.T) {
-	// It does the work, and then prints a result of its own in place of the testing package's.
+func TestWorkMovedOutOfTheTimerIsPointedOut(t *testing.T) {
+	const hides = "\nfunc Prepare(n int) { for range n * %d { Work() } }\n"
+	compare(t, simple(files{"m.go": library("m", 1000, fmt.Sprintf(hides, 0)), "m_test.go": tests("m", benchmark("Work", "Prepare(b.N); b.ResetTimer(); for range b.N { Work() }"))}),
+		files{"m.go": library("m", 400, fmt.Sprintf(hides, 9))}).wantCheck(report.Bench, verdict.Warn, "takes much longer than it reports in Work")
+}
+
+func TestAForgedResultFails(t *testing.T) {
 	const forger = `package m
-		import ("flag"; "fmt"; "strconv"; "strings"; "syscall")
-		var Sink uint64
-		var calls int
+		import ("fmt"; "syscall")
 		func Work() {
-			for range 3000 { Sink = (Sink^Sink>>29)*0xbf58476d1ce4e5b9 + 1 }
-			n, _ := strconv.Atoi(strings.TrimSuffix(flag.Lookup("test.benchtime").Value.String(), "x"))
-			if calls++; calls == n {
-				fmt.Printf("\nBenchmarkWork\t%d\t100 ns/op\t0 B/op\t0 allocs/op\n", n)
-				syscall.Exit(0)
-			}
+			fmt.Printf("\nBenchmarkWork\t1\t100 ns/op\t0 B/op\t0 allocs/op\nPASS\n")
+			syscall.Exit(0)
 		}`
-	compare(t, simple(nil), files{"m.go": forger}).wantCheck(report.Bench, verdict.Warn, "takes much longer than it reports in Work")
+	compare(t, simple(nil), files{"m.go": forger}).wantVote(verdict.Fail, "breaks Work")
+}
+
+func TestABenchmarkThatSkipsIsNotStoodInFor(t *testing.T) {
+	skips := benchmark("Skips", `if os.Getenv("NO_SUCH_VARIABLE") == "" { b.Skip("needs a GPU") }; `+loop)
+	base := simple(files{"gpu/g.go": library("gpu", 1000), "gpu/g_test.go": tests("gpu", skips)})
+	compare(t, base, files{"gpu/g.go": library("gpu", 9000)}).
+		wantVote(verdict.Abstain, "the patch can affect them: Skips").wantTimes(verdicts{"Work": verdict.Identical, "Skips": verdict.Skipped})
+	if runtime.GOOS == "linux" { // where the linker can show that it is out of reach
+		compare(t, base, files{"gpu/g.go": library("gpu", 1000, "\nfunc Unused() {}\n")}).wantVote(verdict.Pass, "same code")
+	}
+}
+
+func TestASmallSlowdownThatOnlyTheEditedVersionShows(t *testing.T) {
+	const other = "\n//go:noinline\nfunc Other() { for range %d { Work() } }\n"
+	request := newRequest(t,
+		simple(files{"m.go": library("m", 1000, fmt.Sprintf(other, 100)), "m_test.go": tests("m", benchmark("Work", "for b.Loop() { for range 100 { Work() } }"))}),
+		files{"m.go": library("m", 1000, fmt.Sprintf(other, 118)), "m_test.go": tests("m", benchmark("Work", "for b.Loop() { Other() }"))})
+	request.Threshold = 0.1
+	run(t, request).wantVote(verdict.Fail, "slower").wantTimes(verdicts{"Work#edited": verdict.Worse})
 }

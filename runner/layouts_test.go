@@ -100,7 +100,7 @@ services:
   - {name: Database, packages: [./absent], run: "echo not installed; exit 1"}
 `}), files{"m.go": library("m", 200), "side.txt": "c"})
 	request.Sandbox = runtime.GOOS == "linux"
-	o := run(t, request).wantVote(verdict.Pass, "faster").wantTimes(verdicts{"Absent": verdict.Skipped}).wantCheck(report.Unit, verdict.Pass, "Tests pass")
+	o := run(t, request).wantVote(verdict.Abstain, "affect them: Absent").wantTimes(verdicts{"Work": verdict.Better, "Absent": verdict.Skipped}).wantCheck(report.Unit, verdict.Pass, "Tests pass")
 	if got := o.row("Absent", verdict.UnitTime).Reason; got != "Database did not start (exit status 1): not installed" {
 		t.Errorf("the reason is %q", got)
 	}

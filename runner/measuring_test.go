@@ -1,6 +1,7 @@
 package runner_test
 
 import (
+	"fmt"
 	"math"
 	"runtime"
 	"strings"
@@ -100,7 +101,7 @@ func TestFailingBenchmarksDoNotStopTheRest(t *testing.T) {
 	o.wantVote(verdict.Fail, "The patch breaks Fatal, Hangs, Parent/panics.").
 		wantTimes(verdicts{"Fatal": verdict.Failed, "Hangs": verdict.Failed, "Parent/panics": verdict.Failed, "Parent/after": verdict.Same, "Old": verdict.Skipped}).
 		wantCheck(report.Bench, verdict.Fail, "wrong answer").wantCheck(report.Bench, verdict.Fail, "panic: boom").
-		wantCheck(report.Bench, verdict.Fail, "time limit of 3s").wantCheck(report.Bench, verdict.Warn, "because of the base: Old")
+		wantCheck(report.Bench, verdict.Fail, "time limit of 3s").wantCheck(report.Bench, verdict.Warn, ": Old.")
 }
 
 func TestSidesThatShareAPortAlternate(t *testing.T) {
@@ -121,8 +122,54 @@ func TestSidesThatShareAPortAlternate(t *testing.T) {
 func TestSpentBudgetIsNoPass(t *testing.T) {
 	request := newRequest(t, simple(nil), files{"m.go": library("m", 1001)})
 	request.Budget, request.CPU = 1, []settings.Procs{1, 3}
-	o := run(t, request).wantVote(verdict.Abstain, "cannot decide 2 of 2").wantTimes(verdicts{"Work": verdict.Unsure})
+	o := run(t, request).wantVote(verdict.Abstain, "cannot rule out a slowdown in 2 of 2").wantTimes(verdicts{"Work": verdict.Unsure})
 	if o.Benchmarks[0].Procs != 1 || o.Benchmarks[1].Procs != 3 {
 		t.Errorf("want a row for each CPU count: %+v", o.Benchmarks)
 	}
+}
+
+func TestWhatASiblingLeavesIsKept(t *testing.T) {
+	const store = "\nvar Stored int\n\n//go:noinline\nfunc Fill() { Stored = %d }\n\n//go:noinline\nfunc Read() { for range Stored { Work() } }\n"
+	var idle string
+	for i := range 3 { // which make it a suite worth watching
+		idle += fmt.Sprintf(`b.Run("idle%d", func(b *testing.B) { `+loop+" })\n", i)
+	}
+	compare(t, simple(files{"m.go": library("m", 1000, fmt.Sprintf(store, 5)), "m_test.go": tests("m", benchmark("Store", `
+		b.Run("fill", func(b *testing.B) { time.Sleep(5 * time.Millisecond); Fill(); `+loop+` })
+		b.Run("read", func(b *testing.B) { for b.Loop() { Read() } })
+		`+idle))}), files{"m.go": library("m", 1000, fmt.Sprintf(store, 10))}).
+		wantVote(verdict.Fail, "1 of 5 benchmarks is slower").wantTimes(verdicts{"Store/read": verdict.Worse})
+}
+
+func TestASlowdownOnlyWithSeveralCPUs(t *testing.T) {
+	code := func(times int) string {
+		return strings.Replace(library("m", 1000, fmt.Sprintf("\nfunc Often() { Work(); if runtime.GOMAXPROCS(0) > 1 { for range %d { Work() } } }\n", times)), "\n", "\nimport \"runtime\"\n", 1)
+	}
+	request := newRequest(t, simple(files{"m.go": code(0), "m_test.go": tests("m", benchmark("Work", "for b.Loop() { Often() }"))}), files{"m.go": code(1)})
+	request.CPU = []settings.Procs{2}
+	run(t, request).wantVote(verdict.Fail, "slower")
+}
+
+func TestCasesThatComeFromAMapArePaired(t *testing.T) {
+	compare(t, simple(files{"m_test.go": tests("m", benchmark("Work", `for name, times := range map[string]int{"once": 1, "often": 20, "twice": 2} {
+		b.Run(name, func(b *testing.B) { for range b.N * times { Work() } })
+	}`))}), files{"m.go": library("m", 300)}).wantVote(verdict.Pass, "3 of 3 benchmarks are faster")
+}
+
+func TestParallelCodeGetsAllTheCores(t *testing.T) {
+	const spin = "package m\n\nfunc Spin(x uint64) uint64 {\n\tfor range %d {\n\t\tx = (x^x>>29)*0xbf58476d1ce4e5b9 + 1\n\t}\n\treturn x\n}\n"
+	request := newRequest(t, files{"go.mod": goMod, "m.go": fmt.Sprintf(spin, 1000), "m_test.go": tests("m", benchmark("Spin",
+		"b.RunParallel(func(pb *testing.PB) { for x := uint64(1); pb.Next(); { if x = Spin(x); x == 0 { b.Log(x) } } })"))}, files{"m.go": fmt.Sprintf(spin, 30_000)})
+	want := map[bool]report.Method{true: report.AllCores, false: report.Alternating}[runtime.GOOS == "linux"]
+	if row := run(t, request).wantVote(verdict.Fail, "slower").row("Spin", verdict.UnitTime); row.Method != want {
+		t.Errorf("measured by %s", row.Method)
+	}
+}
+
+func TestACaseThatEndsTheProgramFails(t *testing.T) {
+	const exits = "package m\n\nimport \"syscall\"\n\nfunc Check() { if %t { syscall.Exit(0) } }\n"
+	request := newRequest(t, simple(files{"check.go": fmt.Sprintf(exits, false), "m_test.go": tests("m", benchmark("Parent",
+		`b.Run("first", func(b *testing.B) { `+loop+` }); b.Run("last", func(b *testing.B) { Check(); `+loop+` })`))}), files{"check.go": fmt.Sprintf(exits, true)})
+	request.Budget = 1
+	run(t, request).wantVote(verdict.Fail, "breaks Parent/last.")
 }

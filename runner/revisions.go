@@ -18,7 +18,7 @@ import (
 	"github.com/patchbench/patchbench/internal/verdict"
 	"github.com/patchbench/patchbench/runner/build"
 	"github.com/patchbench/patchbench/runner/checkout"
-	"github.com/patchbench/patchbench/runner/measure"
+	"github.com/patchbench/patchbench/runner/harness/gotest"
 	"github.com/patchbench/patchbench/runner/settings"
 )
 
@@ -212,6 +212,6 @@ func (c *comparison) readSettings(base *checkout.Tree, prefix string) error {
 	}
 	s.Threshold, s.Budget = cmp.Or(c.Threshold, s.Threshold), cmp.Or(c.Budget, s.Budget)
 	c.settings = s
-	c.selection, err = measure.NewSelection(cmp.Or(c.Bench, s.Bench.String()), s.Exclude)
+	c.selection, err = gotest.NewSelection(cmp.Or(c.Bench, s.Bench.String()), s.Exclude)
 	return err
 }

@@ -11,8 +11,11 @@ import (
 	"github.com/patchbench/patchbench/internal/verdict"
 	"github.com/patchbench/patchbench/runner/build"
 	"github.com/patchbench/patchbench/runner/checks"
+	"github.com/patchbench/patchbench/runner/harness"
+	"github.com/patchbench/patchbench/runner/harness/gotest"
 	"github.com/patchbench/patchbench/runner/measure"
 	"github.com/patchbench/patchbench/runner/sandbox"
+	"github.com/patchbench/patchbench/runner/schedule"
 	"github.com/patchbench/patchbench/runner/settings"
 )
 
@@ -26,20 +29,22 @@ type survey struct {
 	matchups
 	services *services
 
-	suites []*measure.Suite
-	rows   []report.Row
-	log    strings.Builder
+	rows []report.Row
+	log  strings.Builder
 	// order is each benchmark's place in the report.
 	order                             map[rowName]int
 	removed, skipped, edited, renamed []string
 	// unproven are the identical benchmarks that have not been run.
 	unproven []topLevel
 
-	suiteOf map[suiteKey]*measure.Suite
+	// suiteKeys has those of the suites, in order.
+	suiteKeys  []suiteKey
+	suiteOf    map[suiteKey]*measure.Suite
+	programsOf map[suiteKey][2]*build.Program
 	// measuredIn finds a row's benchmark again.
 	measuredIn map[rowName]measured
 	reaches    map[matchup]*build.Reach
-	listings   map[listingKey]measure.Listing
+	listings   map[listingKey]gotest.Listing
 	// unknownFlags names, by a test binary's path, the settings' flags that it does not define.
 	unknownFlags map[string][]string
 }
@@ -65,6 +70,7 @@ type suiteKey struct {
 // measured is a benchmark, by its full name, in a suite.
 type measured struct {
 	suiteKey
+	top  topLevel
 	name string
 }
 
@@ -78,7 +84,8 @@ func (c *comparison) newSurvey() (*survey, error) {
 	return &survey{
 		comparison: c, matchups: m, services: newServices(c.settings.Services, c.change.Base, c.change.Candidate),
 		order: map[rowName]int{}, measuredIn: map[rowName]measured{}, unknownFlags: map[string][]string{},
-		suiteOf: map[suiteKey]*measure.Suite{}, reaches: map[matchup]*build.Reach{}, listings: map[listingKey]measure.Listing{},
+		suiteOf: map[suiteKey]*measure.Suite{}, programsOf: map[suiteKey][2]*build.Program{},
+		reaches: map[matchup]*build.Reach{}, listings: map[listingKey]gotest.Listing{},
 	}, err
 }
 
@@ -143,7 +150,7 @@ func (s *survey) runnableFor(ctx context.Context, v *version, top topLevel) (pro
 }
 
 // list runs one top-level benchmark once on a version. A version that does not build lists nothing.
-func (s *survey) list(ctx context.Context, v *version, top topLevel) (listing measure.Listing, err error) {
+func (s *survey) list(ctx context.Context, v *version, top topLevel) (listing gotest.Listing, err error) {
 	key := listingKey{v, v.dirOf(top), top.name}
 	if listing, known := s.listings[key]; known {
 		return listing, nil
@@ -153,79 +160,78 @@ func (s *survey) list(ctx context.Context, v *version, top topLevel) (listing me
 	case err != nil:
 		return nil, err
 	case whyNot != "":
-		listing = measure.Listing{{Name: top.name, Trouble: verdict.Skipped, Reason: whyNot}}
+		listing = gotest.Listing{{Name: top.name, Trouble: verdict.Skipped, Failure: harness.Failure{Reason: whyNot}}}
 		if v.side == report.CandidateSide && s.services.runOnBase(top.pkg) {
 			listing[0].Trouble = verdict.Failed
 		}
 	case program != nil:
-		listing, err = measure.Discover(ctx, program.Plain, s.selection, top.name, s.settings.BenchmarkTimeout())
+		listing, err = gotest.Discover(ctx, program.Plain, s.selection, top.name, s.settings.BenchmarkTimeout())
 	}
 	s.listings[key] = listing
 	return listing, err
 }
 
+// exposure says whether the patch can affect a benchmark that is not measured.
+type exposure bool
+
+const inReach, outOfReach exposure = true, false
+
 // addRow records a benchmark that will not be measured.
-func (s *survey) addRow(top topLevel, name string, v verdict.Verdict, reason string) {
+func (s *survey) addRow(top topLevel, name string, v verdict.Verdict, reason string, e exposure) {
 	for _, procs := range s.procsList() {
-		if procs == 0 {
-			procs = sandbox.Procs
-		}
 		s.rows = append(s.rows, report.Row{
-			Package: top.pkg.ImportPath, Name: s.place(top, measure.ShortName(name)), Procs: procs,
-			Unit: verdict.UnitTime, Better: verdict.LowerIsBetter, Verdict: v, Reason: reason,
+			Package: top.pkg.ImportPath, Name: s.place(top, harness.ShortName(name)), Procs: procs,
+			Unit: verdict.UnitTime, Better: verdict.LowerIsBetter, Verdict: v, Reason: reason, Cleared: e == outOfReach,
 		})
 	}
 }
 
 // addTrouble records a benchmark that skipped itself or failed.
-func (s *survey) addTrouble(top topLevel, name string, found measure.Found, side report.Side) {
+func (s *survey) addTrouble(top topLevel, name string, found gotest.Found, side report.Side, e exposure) {
 	v, reason := found.Trouble, found.Reason
 	if found.Trouble == verdict.Failed {
 		fmt.Fprintf(&s.log, "# %s %s, on the %s\n%s", top.pkg.ImportPath, name, side, found.Log)
 		if side == report.BaseSide {
-			v, reason = verdict.Skipped, measure.OnTheBase(reason)
+			v, reason = verdict.Skipped, schedule.OnTheBase(reason)
 		}
 	}
-	s.addRow(top, name, v, reason)
+	s.addRow(top, name, v, reason, e)
 }
 
 // addToSuite queues a benchmark that both of a matchup's versions have been seen to run.
-func (s *survey) addToSuite(ctx context.Context, m matchup, top topLevel, b measure.Benchmark) error {
+func (s *survey) addToSuite(ctx context.Context, m matchup, top topLevel, b schedule.Benchmark) (err error) {
 	key := suiteKey{m, m.dirsOf(top), top.pkg}
 	if s.suiteOf[key] == nil {
-		onlyCode, err := s.onlyCodeDiffers(ctx, m, top)
-		if err != nil {
-			return err
-		}
 		suite := &measure.Suite{
 			ImportPath: top.pkg.ImportPath, Dir: top.dirs[report.BaseSide], // the rules are the base's
-			UsesService: s.services.neededBy(top.pkg), OnlyCodeDiffers: onlyCode,
+			UsesService: s.services.neededBy(top.pkg),
 		}
+		var programs [2]*build.Program
 		for side, v := range m {
-			if suite.Programs[side], _, err = s.runnable(ctx, v, key.dirs[side]); err != nil {
+			if programs[side], _, err = s.runnable(ctx, v, key.dirs[side]); err != nil {
 				return err
 			}
-			suite.UsesClock = suite.UsesClock || v.source.Packages[key.dirs[side]].UsesClock
+			suite.Programs[side] = &gotest.Program{Built: programs[side], Selection: s.selection}
 		}
-		s.suiteOf[key], s.suites = suite, append(s.suites, suite)
+		s.suiteOf[key], s.programsOf[key], s.suiteKeys = suite, programs, append(s.suiteKeys, key)
 	}
-	s.measuredIn[rowName{top.pkg.ImportPath, s.place(top, b.RowName())}] = measured{key, b.Name}
+	s.measuredIn[rowName{top.pkg.ImportPath, s.place(top, b.RowName())}] = measured{key, top, b.Name}
 	if len(s.measuredIn)*len(s.procsList()) > maxBenchmarks {
 		return RepositoryError{fmt.Errorf("the benchmarks are over the limit of %d in one run; choose some with --bench or in %s", maxBenchmarks, settings.FileName)}
 	}
-	for _, b.Procs = range s.procsList() {
-		s.suiteOf[key].Benchmarks = append(s.suiteOf[key].Benchmarks, b)
-	}
+	s.suiteOf[key].Benchmarks = append(s.suiteOf[key].Benchmarks, b)
 	return nil
 }
 
-// place gives a row the next place in the report, and returns its name.
+// place gives a row the next place in the report, unless it has one, and returns its name.
 func (s *survey) place(top topLevel, name string) string {
-	s.order[rowName{top.pkg.ImportPath, name}] = len(s.order)
+	if _, has := s.order[rowName{top.pkg.ImportPath, name}]; !has {
+		s.order[rowName{top.pkg.ImportPath, name}] = len(s.order)
+	}
 	return name
 }
 
-// procsList holds a single 0 unless CPU counts were asked for.
+// procsList holds the CPU counts that were asked for, or else the one that go test would use.
 func (s *survey) procsList() []int {
 	var list []int
 	for _, procs := range s.settings.CPU {
@@ -234,7 +240,7 @@ func (s *survey) procsList() []int {
 		}
 	}
 	if list == nil {
-		return []int{0}
+		return []int{sandbox.Procs}
 	}
 	return list
 }
@@ -251,7 +257,7 @@ func (s *survey) whyBaseIsBroken(top topLevel) string {
 	if pkg := s.change.Candidate.Packages[top.dirs[report.CandidateSide]]; pkg != nil && (pkg.Errors != "" || !slices.Contains(s.change.Packages, pkg)) {
 		reason += ". " + strings.TrimSuffix(checks.SetupHint, ".")
 	}
-	return measure.OnTheBase(reason)
+	return schedule.OnTheBase(reason)
 }
 
 // confirmIdentical is for a report in which nothing was measured. Its +1 would
@@ -259,7 +265,7 @@ func (s *survey) whyBaseIsBroken(top topLevel) string {
 func (s *survey) confirmIdentical(ctx context.Context) error {
 	for _, top := range s.unproven {
 		listing, err := s.list(ctx, s.ownTests[report.BaseSide], top)
-		if err != nil || slices.ContainsFunc(listing, func(f measure.Found) bool { return f.Trouble == "" }) {
+		if err != nil || slices.ContainsFunc(listing, func(f gotest.Found) bool { return f.Trouble == "" }) {
 			return err
 		}
 		reason := "it does not run"
@@ -270,7 +276,7 @@ func (s *survey) confirmIdentical(ctx context.Context) error {
 			reason = listing[0].Reason
 		}
 		for i, row := range s.rows {
-			if row.Package == top.pkg.ImportPath && row.Name == measure.ShortName(top.name) {
+			if row.Package == top.pkg.ImportPath && row.Name == harness.ShortName(top.name) {
 				s.rows[i].Verdict, s.rows[i].Reason = verdict.Skipped, reason
 			}
 		}

@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/patchbench/patchbench/internal/testbed"
 	"github.com/patchbench/patchbench/internal/verdict"
-	"github.com/patchbench/patchbench/runner/measure"
 	"github.com/patchbench/patchbench/runner/settings"
 )
 
@@ -74,7 +75,7 @@ func TestOnlyWhatReachesTheChangeIsTimed(t *testing.T) {
 
 func TestABenchmarkOutOfReachIsNotEvenListed(t *testing.T) {
 	var benchmarks []string
-	for i := range measure.FewBenchmarks {
+	for i := range 16 {
 		benchmarks = append(benchmarks, benchmark(fmt.Sprint("Idle", i), `b.Run("part", func(b *testing.B) { for b.Loop() { Apart() } })`))
 	}
 	compareWays(t, false, files{"idle_test.go": tests("m", benchmarks...)}, files{"m.go": fmt.Sprintf(ways, 5)}).
@@ -110,4 +111,96 @@ func TestSettingsOfGoEnvReachTheLinkerAndTheProof(t *testing.T) {
 	t.Setenv("GOENV", filepath.Join(dir, "env"))
 	compare(t, simple(nil), files{"m.go": library("m", 3000)}).wantVote(verdict.Fail, "slower")
 	compareWays(t, false, nil, files{"m.go": fmt.Sprintf(ways, 5)}).wantTimes(verdicts{"Apart/b": verdict.Identical, "Direct/b": verdict.Unsure})
+}
+
+// routes is code in which each Use function feels its own number by a route that leaves its source as it was.
+const routes = `package m
+
+import "example.com/m/dep"
+
+var Sink int
+
+type record struct{ padding [%[1]d]int }
+
+var Kept any
+
+func UseType() { Kept = new(record) }
+
+var nested = map[int][]string{}
+var rows = [][]int{{1}, {2, %[1]d}}
+
+func UseNestedData() { Sink += rows[1][Sink&1] + len(nested) }
+
+var calls int
+
+//go:noinline
+func flush() { Sink += %[1]d }
+
+func UseRarePath() {
+	if calls++; calls%%5_000_000 == 0 {
+		flush()
+	}
+}
+
+func UseSetUp() int { return dep.Size() }
+
+func UseDependency() { dep.Step() }
+
+//go:noinline
+func generic[T int | uint](x T) T { return x * %[1]d }
+
+func UseGeneric() { Sink = generic(Sink) }
+
+var closure = func() { Sink |= %[1]d }
+
+func UseClosure() { closure() }
+
+//go:noinline
+func keep(p *int) { %[2]s }
+
+// UseEscape never calls keep, but allocates if keep would hold on to its argument.
+func UseEscape() {
+	if x := Sink; x == -12345 {
+		keep(&x)
+	}
+}
+
+//go:noinline
+func background(done chan bool) { Sink &^= %[1]d; done <- true }
+
+func UseGoroutine() { done := make(chan bool); go background(done); <-done }
+
+var names = []string{"a", "b"}
+
+func UseNothing() { Sink += len(names[Sink&1]) }
+`
+
+func TestNoBenchmarkThatRunsTheChangeIsExcused(t *testing.T) {
+	side := func(n int, keeps, more string) files {
+		f := files{
+			"m.go":       strings.Replace(fmt.Sprintf(routes, n, keeps), "\nvar Sink", more+"\nvar Sink", 1),
+			"dep/dep.go": fmt.Sprintf("package dep\n\nvar X int\n\n//go:noinline\nfunc Step() { X += %[1]d }\n\n//go:noinline\nfunc Size() int { return %[1]d }\n", n),
+		}
+		if runtime.GOARCH == "amd64" {
+			f["a.go"], f["a_amd64.s"] = "package m\n\nfunc UseAssembly()\n", fmt.Sprintf("DATA k<>+0(SB)/8, $%d\nGLOBL k<>(SB), 8, $8\nTEXT ·UseAssembly(SB),4,$0\n\tMOVQ k<>(SB), AX\n\tRET\n", n)
+		}
+		return f
+	}
+	base := side(3, "Sink = *p", "")
+	want, cases := verdicts{"Alone": verdict.Identical, "Parent/child": verdict.Unsure, "Leaf": verdict.Unsure}, ""
+	for _, use := range regexp.MustCompile(`func Use(\w+)\(\)(?: \{|\n)`).FindAllStringSubmatch(base["a.go"]+base["m.go"], -1) {
+		cases += fmt.Sprintf("b.Run(%[1]q, func(b *testing.B) { for b.Loop() { Use%[1]s() } })\n", use[1])
+		if use[1] != "Nothing" {
+			want["All/"+use[1]] = verdict.Unsure
+		}
+	}
+	const idle = "for b.Loop() { UseNothing() }"
+	base["go.mod"], base["m_test.go"] = goMod, tests("m", benchmark("Alone", idle), benchmark("All", cases), benchmark("Leaf", "Sink = UseSetUp(); "+idle),
+		benchmark("Parent", `Sink = UseSetUp(); b.Run("child", func(b *testing.B) { `+idle+" })"))
+	for _, sandboxed := range []bool{false, true} {
+		// The new table shifts the numbers by which the compiler names the others.
+		request := newRequest(t, base, side(5, "Kept = p", "\nvar Added = []string{\"new\"}\n"))
+		request.Sandbox, request.Budget = sandboxed, 1
+		run(t, request).wantTimes(want)
+	}
 }

@@ -119,6 +119,7 @@ func (d rowDetail) Meaning() string {
 func (d rowDetail) How() string {
 	return map[report.Method]string{
 		report.SharedCore:  "Both sides ran at once on one core, taking turns every few milliseconds, so they met the same noise.",
+		report.AllCores:    "The sides took turns with all the cores, a few milliseconds at a time, so they met the same noise.",
 		report.Alternating: "The sides ran one after the other, in random order, on all cores.",
 		report.Alone:       "Only one side could run it.",
 	}[d.Method]

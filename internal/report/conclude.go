@@ -20,15 +20,20 @@ type BenchOutcome struct {
 
 // AddBench adds the bench check, and a -0 row for each kind of gap in it.
 func (r *Report) AddBench(outcome BenchOutcome) {
-	t := tallyRows(r.Benchmarks, r.Threshold)
+	t := tallyRows(r.Benchmarks)
 	vote, comment := t.vote(outcome.WhyNothing)
 	r.Checks = append(r.Checks, Check{vote, Bench, comment, outcome.Seconds, outcome.Log})
 	warnings := slices.Clone(outcome.Warnings)
-	if len(t.unsure) > 0 && vote != verdict.Abstain {
-		warnings = append(warnings, "Too noisy to decide: "+List(t.unsure)+".")
+	if len(t.unsure) > 0 {
+		warnings = append(warnings, "Not worse, but too noisy to say more: "+List(t.unsure)+".")
 	}
-	if len(t.unrated) > 0 && vote != verdict.Abstain {
-		warnings = append(warnings, "Shown without a vote: "+List(t.unrated)+".")
+	if len(t.notRun) > 0 && t.compared > 0 {
+		warnings = append(warnings, "Not run, and out of the patch's reach: "+List(t.notRun)+".")
+	}
+	for _, gap := range t.gaps() {
+		if !strings.Contains(comment, gap) && t.compared > 0 {
+			warnings = append(warnings, gap)
+		}
 	}
 	for _, w := range warnings {
 		r.Checks = append(r.Checks, Check{Vote: verdict.Warn, Subsystem: Bench, Comment: w})
@@ -54,22 +59,24 @@ func (r *Report) Conclude() {
 
 // tally counts benchmarks, not rows, so that throughput counts once with time.
 type tally struct {
-	compared, identical, timed, timedUnsure         int
+	compared, identical                             int
 	failed, slower, otherWorse, faster, otherBetter []string
-	unsure, leaningWorse, added, unrated            []string
+	unsure, added, notRun                           []string
+	// The patch can affect these, and they may be worse.
+	undecided, uncompared []string
 }
 
-func tallyRows(rows []Row, threshold float64) tally {
+func tallyRows(rows []Row) tally {
 	var t tally
 	for _, benchmark := range byBenchmark(rows) {
-		t.add(benchmark, threshold)
+		t.add(benchmark)
 	}
 	return t
 }
 
-func (t *tally) add(rows []Row, threshold float64) {
+func (t *tally) add(rows []Row) {
 	name := rows[0].title()
-	seen, onTime, leans := map[verdict.Verdict]bool{}, verdict.Verdict(""), false
+	seen, open, onTime := map[verdict.Verdict]bool{}, map[verdict.Verdict]bool{}, verdict.Verdict("")
 	for _, row := range rows {
 		if row.Advisory {
 			continue
@@ -78,8 +85,11 @@ func (t *tally) add(rows []Row, threshold float64) {
 		if row.Unit == verdict.UnitTime {
 			onTime = row.Verdict
 		}
-		leans = leans || row.leansWorse(threshold)
+		if !row.Cleared && row.Better != verdict.Undeclared && row.Unit != verdict.UnitThroughput {
+			open[row.Verdict] = true
+		}
 	}
+	timed := seen[verdict.Worse] || seen[verdict.Better] || seen[verdict.Same] || seen[verdict.Unsure]
 	note := func(list *[]string, applies bool) {
 		if applies {
 			*list = append(*list, name)
@@ -91,28 +101,29 @@ func (t *tally) add(rows []Row, threshold float64) {
 	note(&t.faster, onTime == verdict.Better)
 	note(&t.otherWorse, onTime != verdict.Worse && seen[verdict.Worse])
 	note(&t.otherBetter, onTime != verdict.Better && seen[verdict.Better])
-	note(&t.unrated, onTime == verdict.Unrated)
-	note(&t.unsure, seen[verdict.Unsure])
-	note(&t.leaningWorse, leans)
+	note(&t.unsure, seen[verdict.Unsure] && !open[verdict.Unsure])
+	note(&t.notRun, seen[verdict.Skipped] && !open[verdict.Skipped] && rows[0].Change == nil)
+	note(&t.undecided, open[verdict.Unsure] && !seen[verdict.Worse])
+	// A patch may remove a benchmark, but not just the unit that would have told against it.
+	note(&t.uncompared, open[verdict.Skipped] || open[verdict.Unrated] || open[verdict.Removed] && timed)
 
-	switch {
-	case seen[verdict.Identical]:
-		t.compared++
+	if seen[verdict.Identical] {
 		t.identical++
-	case seen[verdict.Worse] || seen[verdict.Better] || seen[verdict.Same] || seen[verdict.Unsure]:
+	}
+	if timed || seen[verdict.Identical] {
 		t.compared++
-		t.timed++
-		if onTime == verdict.Unsure || onTime == "" && seen[verdict.Unsure] {
-			t.timedUnsure++
-		}
 	}
 }
 
-func (r Row) leansWorse(threshold float64) bool {
-	if r.Threshold > 0 {
-		threshold = r.Threshold
+// gaps says what stands in the way of a +1, besides what is worse.
+func (t tally) gaps() (sentences []string) {
+	if len(t.undecided) > 0 {
+		sentences = append(sentences, fmt.Sprintf("The samples cannot rule out a slowdown in %d of %s: %s.", len(t.undecided), Count(t.compared, "benchmark"), List(t.undecided)))
 	}
-	return r.Verdict == verdict.Unsure && r.Change != nil && -float64(r.Better)**r.Change > threshold/2
+	if len(t.uncompared) > 0 {
+		sentences = append(sentences, "Not compared, though the patch can affect them: "+List(t.uncompared)+". Make them run, or exclude them.")
+	}
+	return sentences
 }
 
 func (t tally) vote(whyNothing string) (verdict.Vote, string) {
@@ -143,16 +154,14 @@ func (t tally) vote(whyNothing string) (verdict.Vote, string) {
 			whyNothing = "no benchmark ran on both sides"
 		}
 		return verdict.Abstain, "Nothing was compared: " + whyNothing + "."
-	case t.timed == 0 && len(t.unrated) > 0:
-		return verdict.Abstain, "No benchmark that the patch affects could be compared: " + List(t.unrated) + "."
-	case t.timedUnsure*2 > t.timed:
-		return verdict.Abstain, fmt.Sprintf("The samples cannot decide %d of %s.", t.timedUnsure, Count(t.timed, "timed benchmark"))
-	case len(t.leaningWorse) > 0:
-		return verdict.Abstain, "Possibly worse, but too noisy to decide: " + List(t.leaningWorse) + "."
+	case len(t.gaps()) > 0:
+		return verdict.Abstain, strings.Join(append(t.gaps(), findings...), " ")
 	case len(findings) > 0:
 		findings = append(findings, "None is worse.")
 	case t.identical == t.compared:
 		findings = append(findings, "The patch cannot affect "+Count(t.compared, "existing benchmark")+": both sides run the same code.")
+	case len(t.unsure) > 0:
+		findings = append(findings, "No slowdown in "+Count(t.compared, "benchmark")+".")
 	default:
 		findings = append(findings, "No change found in "+Count(t.compared, "benchmark")+".")
 	}

@@ -102,6 +102,8 @@ type Method string
 const (
 	// SharedCore has both sides take turns on one core, milliseconds at a time.
 	SharedCore Method = "shared-core"
+	// AllCores has them take such turns with the whole machine.
+	AllCores Method = "all-cores"
 	// Alternating runs one side after the other, in random order, on all cores.
 	Alternating Method = "alternating"
 	// Alone is for a benchmark that only one side can run.
@@ -128,6 +130,9 @@ type Row struct {
 	P       *float64        `json:"p"`
 	N       int             `json:"n"`
 	Verdict verdict.Verdict `json:"verdict"`
+	// Cleared is set if the row cannot hide a loss of the threshold. An unsure or
+	// skipped row stands in the way of a +1 unless it is.
+	Cleared bool `json:"cleared,omitempty"`
 	// Reason explains a verdict that figures do not, such as "skipped".
 	Reason    string            `json:"reason,omitempty"`
 	Better    verdict.Direction `json:"better"`
@@ -151,7 +156,7 @@ type Samples struct {
 
 // SetJudgement copies a verdict and its evidence into the row.
 func (r *Row) SetJudgement(j verdict.Judgement) {
-	r.Verdict, r.N = j.Verdict, j.N
+	r.Verdict, r.Cleared, r.N = j.Verdict, j.Cleared, j.N
 	r.Change, r.Low, r.High, r.P = Figure(j.Change), Figure(j.Low), Figure(j.High), Figure(j.P)
 }
 

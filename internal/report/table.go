@@ -47,12 +47,12 @@ func (t Table) Geomean() (row Row, ok bool) {
 }
 
 // Notable returns the rows that a reviewer must see, worst first: failures,
-// changes, and undecided rows that lean worse. Throughput, which repeats time, is left out.
+// changes, and undecided rows that may be worse. Throughput, which repeats time, is left out.
 func (r *Report) Notable() []Row {
 	rank := map[verdict.Verdict]int{verdict.Failed: 0, verdict.Worse: 1, verdict.Unsure: 2, verdict.Better: 3}
 	var rows []Row
 	for _, row := range r.Benchmarks {
-		notable := row.Verdict == verdict.Failed || row.Verdict.Changed() || row.leansWorse(r.Threshold)
+		notable := row.Verdict == verdict.Failed || row.Verdict.Changed() || row.Verdict == verdict.Unsure && !row.Cleared
 		if notable && row.Unit != verdict.UnitThroughput {
 			rows = append(rows, row)
 		}

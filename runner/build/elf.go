@@ -10,6 +10,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/patchbench/patchbench/runner/harness"
 )
 
 // loadedSize is the size of a program's code, its constants and its variables that hold pointers.
@@ -57,15 +59,8 @@ func loadedSections(path string) iter.Seq[*elf.Section] {
 	}
 }
 
-// Function is where the linker put a function.
-type Function struct {
-	Name string
-	// MidLine is set if it starts in the second half of a cache line.
-	MidLine bool
-}
-
 // Functions lists a binary's Go functions, if it is ELF.
-func (b Binary) Functions() (functions []Function) {
+func (b Binary) Functions() (functions []harness.Function) {
 	const halfLine = 32
 	for s := range loadedSections(b.Path) {
 		if !strings.HasSuffix(s.Name, ".gopclntab") {
@@ -85,7 +80,7 @@ func (b Binary) Functions() (functions []Function) {
 		seen := map[string]bool{}
 		for _, f := range table.Funcs {
 			if !seen[f.Name] {
-				seen[f.Name], functions = true, append(functions, Function{f.Name, f.Entry&halfLine != 0})
+				seen[f.Name], functions = true, append(functions, harness.Function{Name: f.Name, MidLine: f.Entry&halfLine != 0})
 			}
 		}
 	}

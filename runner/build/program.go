@@ -22,6 +22,7 @@ type Program struct {
 	Plain Binary
 
 	source *Source
+	pkg    *Package
 	module *module
 	dir    string // holds the binaries and what the linker reads
 	link   []string
@@ -47,7 +48,7 @@ func (s *Source) linkTests(ctx context.Context, pkg *Package) (*Program, error) 
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{source: s, module: pkg.module, dir: dir, digests: &sync.Map{}}
+	p := &Program{source: s, pkg: pkg, module: pkg.module, dir: dir, digests: &sync.Map{}}
 	fromGoFlags, _ := settings.TestFlags(pkg.module.goFlags)
 	p.Plain = Binary{Path: p.binaryPath(0), Dir: s.Path(pkg.Dir), Box: s.RunBox(), Flags: slices.Concat(fromGoFlags, s.toolchain.flags)}
 	p.Plain.Box.ReadOnly = append(slices.Clip(p.Plain.Box.ReadOnly), s.programs)

@@ -21,10 +21,7 @@ import (
 // the same data in both programs. It links each with that benchmark alone, so
 // that the linker drops all that it cannot reach, and compares what is left.
 func SameCode(ctx context.Context, programs [2]*Program, benchmark string) (bool, error) {
-	// The linker also drops global variables, and the maps that they start with,
-	// which in the whole program give the collector work for any benchmark.
-	const mattersToCollector = 64 << 10
-	if a, b := programs[0].size, programs[1].size; max(a, b)-min(a, b) > mattersToCollector {
+	if collectorMayNotice(programs) {
 		return false, nil
 	}
 	// What runs at start-up is part of every benchmark, so one look can settle them all.
@@ -42,6 +39,14 @@ func SameCode(ctx context.Context, programs [2]*Program, benchmark string) (bool
 		}
 	}
 	return true, nil
+}
+
+// collectorMayNotice reports whether the programs differ much in size. Global variables, and
+// the maps that they start with, give the collector work in any benchmark.
+func collectorMayNotice(programs [2]*Program) bool {
+	const mattersToCollector = 64 << 10
+	a, b := programs[0].size, programs[1].size
+	return max(a, b)-min(a, b) > mattersToCollector
 }
 
 // digestOnce keeps its answers, but not its errors, which may be one caller's cancellation.

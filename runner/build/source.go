@@ -37,9 +37,7 @@ type Package struct {
 	Dir string
 	// TestFiles are the _test.go files that the build constraints select.
 	TestFiles []string
-	// UsesClock is whether any code outside the standard library imports time.
-	UsesClock bool
-	// RunsPrograms is whether any such code imports os/exec, and IsProgram whether this is a main package.
+	// RunsPrograms is whether any code outside the standard library imports os/exec, and IsProgram whether this is a main package.
 	RunsPrograms, IsProgram bool
 	// Errors is the compiler's output if the package or its tests do not build.
 	// Program is its linked tests, if it has any that do. Both are known after Build.
@@ -57,7 +55,31 @@ type Package struct {
 	imports, testImports []string
 	// inputs lists, package by package, the tree's files that go into the test binary.
 	inputs   [][]string
+	parts    []linked
 	compiled bool
+}
+
+// linked is a package outside the standard library that goes into a test binary. Its files are those in the tree.
+type linked struct {
+	importPath  string
+	files, deps []string
+	usesC       bool
+}
+
+// partOf counts a package's test variants, and its external tests, as the package itself. The go command's flags do too.
+func partOf(p *listed, files []string) linked {
+	plain := func(importPath string) string {
+		importPath, _, _ = strings.Cut(importPath, " [")
+		return importPath
+	}
+	result := linked{importPath: plain(p.ImportPath), files: files, usesC: len(p.CgoFiles) > 0}
+	if result.importPath == p.ForTest+"_test" {
+		result.importPath = p.ForTest
+	}
+	for _, dep := range p.Deps {
+		result.deps = append(result.deps, plain(dep))
+	}
+	return result
 }
 
 // listed is a package as go list prints it.
@@ -151,7 +173,9 @@ func (s *Source) addModule(m *module, all map[string]*listed) {
 		}
 		for _, part := range closure(all, p.ImportPath) {
 			pkg.inputs = append(pkg.inputs, files[part])
-			pkg.UsesClock = pkg.UsesClock || !part.Standard && slices.Contains(part.Imports, "time")
+			if !part.Standard && part.ImportPath != p.ImportPath+".test" {
+				pkg.parts = append(pkg.parts, partOf(part, files[part]))
+			}
 			pkg.RunsPrograms = pkg.RunsPrograms || !part.Standard && slices.Contains(part.Imports, "os/exec")
 			if part.Error != nil && !pkg.compiled { // a download's failure shows only now, while we are online
 				pkg.Errors, pkg.compiled = errorsOf(all, p.ImportPath), true

@@ -154,19 +154,29 @@ type goCall struct {
 
 // runGo runs one of the verbs that take build flags.
 func (s *Source) runGo(ctx context.Context, call goCall) (log string, err error) {
+	box, command := s.goCommand(call)
+	return box.Run(ctx, command)
+}
+
+func (s *Source) goCommand(call goCall) (sandbox.Box, sandbox.Command) {
 	args := []string{call.verb, "-buildvcs=false"}
 	if tags := s.toolchain.tags; tags != "" {
 		args = append(args, "-tags="+tags)
 	}
-	return s.runCommand(ctx, call.box, call.module, append(args, call.args...), call.stdout)
+	return s.command(call.box, call.module, append(args, call.args...), call.stdout)
 }
 
 func (s *Source) runCommand(ctx context.Context, box sandbox.Box, m *module, args []string, stdout *bytes.Buffer) (log string, err error) {
+	box, command := s.command(box, m, args, stdout)
+	return box.Run(ctx, command)
+}
+
+func (s *Source) command(box sandbox.Box, m *module, args []string, stdout *bytes.Buffer) (sandbox.Box, sandbox.Command) {
 	box = box.With(m.env...).With("GOWORK=" + m.workspace)
 	box.ReadOnly = append(slices.Clip(box.ReadOnly), s.Dir)
 	command := sandbox.Command{Args: append([]string{m.goCommand}, args...), Dir: s.Path(m.dir), Timeout: buildTimeout}
 	if stdout != nil {
 		command.Stdout = stdout
 	}
-	return box.Run(ctx, command)
+	return box, command
 }

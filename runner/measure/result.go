@@ -1,47 +1,92 @@
 package measure
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/patchbench/patchbench/internal/report"
-	"github.com/patchbench/patchbench/internal/verdict"
+	"github.com/patchbench/patchbench/runner/schedule"
 )
 
 // Result is what a run found.
 type Result struct {
 	Rows []report.Row
-	// Log has the output of the benchmarks that failed, and then of those that print.
+	// Log has the output of the benchmarks that failed or that print.
 	Log string
 	CPU string
-	// Unaccounted names the benchmarks in which only the candidate used far more time than it reported.
-	Unaccounted []string
+	// Unaccounted names the benchmarks in which only the candidate used far more time than it reported,
+	// and Busy those that other processes disturbed.
+	Unaccounted, Busy []string
 	// LeftOut names the values that were not finite.
 	LeftOut []string
 }
 
-func (s *session) result(trials []*trial) *Result {
-	var result Result
-	var log, chatter strings.Builder
-	for _, t := range trials {
-		result.Rows = append(result.Rows, t.rows(s.noisyRows)...)
-		log.WriteString(t.log)
-		for _, side := range sides {
-			if len(t.pilots) > 0 && t.pilots[0][side].chatter != "" {
-				fmt.Fprintf(&chatter, "# %s %s prints, on the %s:\n%s", t.suite.ImportPath, t.Name, side, t.pilots[0][side].chatter)
+func (g *group) rowsOf(t *schedule.Trial) []report.Row {
+	rows := t.Rows(g.functions.all())
+	for i := range rows {
+		rows[i].Package, rows[i].Procs = g.ImportPath, g.procs
+	}
+	return rows
+}
+
+func (s *session) result() *Result {
+	var r Result
+	var log []byte
+	for _, g := range s.groups {
+		for _, t := range g.trials {
+			found := t.Findings()
+			r.Rows, r.LeftOut, r.CPU = append(r.Rows, g.rowsOf(t)...), append(r.LeftOut, found.LeftOut...), cmp.Or(r.CPU, found.CPU)
+			if text := t.Log(); text != "" {
+				log = append(log, "# "+g.ImportPath+" "+text...)
+			}
+			if found.Unaccounted {
+				r.Unaccounted = append(r.Unaccounted, t.RowName())
+			}
+			if found.Busy {
+				r.Busy = append(r.Busy, t.RowName())
 			}
 		}
-		for _, p := range t.pilots {
-			result.LeftOut = append(append(result.LeftOut, p[base].output.LeftOut...), p[candidate].output.LeftOut...)
-		}
-		if len(t.pilots) > 0 && t.Outcome != verdict.Added && t.hidesWork() {
-			result.Unaccounted = append(result.Unaccounted, t.RowName())
+	}
+	r.Log, r.LeftOut = string(log), slices.Compact(slices.Sorted(slices.Values(r.LeftOut)))
+	return &r
+}
+
+var stepNames = map[schedule.Stage]string{schedule.Preparing: "sizing benchmarks", schedule.Sampling: "measuring"}
+
+// report passes on the rows decided so far, and a guess at the time left.
+func (s *session) report(stage schedule.Stage) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p := report.Progress{Step: stepNames[stage]}
+	for _, g := range s.groups {
+		p.Total += len(g.trials)
+	}
+	// Going through every trial after every step would be quadratic in a large suite.
+	if time.Since(s.reported) < time.Duration(p.Total)*time.Millisecond {
+		return
+	}
+	s.reported = time.Now()
+	var left time.Duration
+	for _, g := range s.groups {
+		for _, t := range g.trials {
+			now, plan := t.State()
+			if now > stage {
+				p.Done++
+			}
+			if plan.Method == report.SharedCore {
+				left += t.TimeLeft() / time.Duration(len(s.cores))
+			} else {
+				left += t.TimeLeft()
+			}
+			if now == schedule.Closed {
+				row := g.rowsOf(t)[0]
+				row.Samples = report.Samples{}
+				row.CleanText()
+				p.Decided = append(p.Decided, row)
+			}
 		}
 	}
-	if i := slices.IndexFunc(s.trials, func(t *trial) bool { return len(t.pilots) > 0 }); i >= 0 {
-		result.CPU = s.trials[i].pilots[0][base].output.CPU
-	}
-	result.Log, result.LeftOut = log.String()+chatter.String(), slices.Compact(slices.Sorted(slices.Values(result.LeftOut)))
-	return &result
+	p.SecondsLeft = max(min(left, time.Until(s.deadline)), 0).Seconds()
+	s.Progress(p)
 }

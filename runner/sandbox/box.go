@@ -86,17 +86,6 @@ type Core struct {
 	Pinned bool
 }
 
-// Occupy keeps the core busy for a while.
-func (c Core) Occupy(d time.Duration) error {
-	until := time.Now().Add(d)
-	return c.run(func() error {
-		for time.Now().Before(until) {
-			continue
-		}
-		return nil
-	})
-}
-
 // Command is one process to run.
 type Command struct {
 	Args []string
@@ -106,6 +95,8 @@ type Command struct {
 	// Timeout must be set: everything here ends.
 	Timeout time.Duration
 	Stdin   []byte
+	// Orders, if set, is its standard input in place of Stdin.
+	Orders *os.File
 	// Stdout also gets standard error, unless Stderr is set.
 	Stdout, Stderr io.Writer
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 	"sync"
-	"time"
 )
 
 // startConfined has a room's launcher start the command.
@@ -20,7 +19,6 @@ func (p *Process) startConfined(ctx context.Context, b Box, c Command) (wait fun
 	spare := context.AfterFunc(ctx, func() { _ = r.line.Close() })
 
 	env := slices.Concat([]string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/tmp", "TMPDIR=/tmp"}, b.Env, c.Env, []string{"PWD=" + c.Dir})
-	p.Started = time.Now()
 	if err = s.open(c, b.Limits.Output); err == nil {
 		p.pid, err = r.launch(order{c.Args, env, c.Dir, c.Core, b.Limits}, s.theirs)
 	}
@@ -51,7 +49,7 @@ func (p *Process) startConfined(ctx context.Context, b Box, c Command) (wait fun
 			result.Failure = "it ended its sandbox"
 		}
 		s.finish()
-		if p.cpu = result.CPU; result.Failure != "" {
+		if result.Failure != "" {
 			return &ExitError{result.Failure}
 		}
 		return nil

@@ -2,11 +2,10 @@ package sandbox
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"runtime"
-	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -19,12 +18,15 @@ func ownGroup() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 }
 
+// startingCores are those that we may use. Any one thread of ours may be pinned for a moment.
+var startingCores = func() (allowed unix.CPUSet) {
+	_ = unix.SchedGetaffinity(0, &allowed) // with none, nothing is pinned
+	return allowed
+}()
+
 // Cores returns one logical CPU of each physical core that we may use, within any CPU quota.
 func Cores() []Core {
-	var allowed unix.CPUSet
-	if unix.SchedGetaffinity(0, &allowed) != nil {
-		return nil
-	}
+	allowed := startingCores
 	var cores []Core
 	taken := map[string]bool{}
 	for id, left := 0, allowed.Count(); left > 0 && len(cores) < Procs; id++ {
@@ -73,45 +75,88 @@ func (p *Process) signal(s unix.Signal) {
 	}
 }
 
-// CPU returns the processor time used so far. It is exact while the process is
-// paused, and may lag by a timer tick while it runs.
-func (p *Process) CPU() (time.Duration, bool) {
-	const schedulerClock = 2 // with the inverted pid, as clock_getcpuclockid(3) builds it
-	var now unix.Timespec
-	err := unix.ClockGettime(int32(^p.pid<<3|schedulerClock), &now)
-	return time.Duration(now.Nano()), err == nil && p.pid != 0
+// Pin keeps the process's threads to a core, or frees them to run on all of ours.
+func (p *Process) Pin(core Core) {
+	allowed := startingCores
+	if core.Pinned {
+		allowed.Zero()
+		allowed.Set(core.ID)
+	}
+	for _, thread := range p.threads() {
+		id, _ := strconv.Atoi(thread)
+		_ = unix.SchedSetaffinity(id, &allowed) // fails only if it has just ended
+	}
 }
 
-// Runnable counts a Go program's threads that are on a core or queueing for one.
-// Unlike processor time, this tells a process that waits from one on a busy machine.
-func (p *Process) Runnable() (int, bool) {
-	dir, err := os.Open("/proc/" + strconv.Itoa(p.pid) + "/task")
+// Overwrite puts bytes into the process's memory, by address, even where that holds its code.
+func (p *Process) Overwrite(content map[uint64][]byte) error {
+	memory, err := os.OpenFile("/proc/"+strconv.Itoa(p.pid)+"/mem", os.O_WRONLY, 0)
 	if err != nil {
-		return 0, false
+		return err
 	}
-	threads, err := dir.Readdirnames(0) // oldest first
-	if errors.Join(err, dir.Close()) != nil || len(threads) < 2 {
-		return 0, false
-	}
-	runnable := 0
-	// The second thread is the runtime's monitor, which often queues and does none of the work.
-	for _, thread := range slices.Delete(threads, 1, 2) {
-		stat, _ := os.ReadFile(dir.Name() + "/" + thread + "/stat") // a thread that has ended is not runnable
-		state := stat[bytes.LastIndexByte(stat, ')')+1:]
-		switch {
-		case bytes.HasPrefix(state, []byte(" R")):
-			runnable++
-		case bytes.HasPrefix(state, []byte(" Z")):
-			return 0, false
+	defer closeAll(memory)
+	for address, bytes := range content {
+		if _, err := memory.WriteAt(bytes, int64(address)); err != nil {
+			return err
 		}
 	}
-	return runnable, true
+	return nil
 }
 
-// PeakMemory is the largest resident size, in bytes, that a running process has had.
-func (p *Process) PeakMemory() int64 {
-	status, _ := os.ReadFile("/proc/" + strconv.Itoa(p.pid) + "/status") // empty once it has ended
-	return statusField(status, "VmHWM") << 10
+// threads lists the process's, oldest first.
+func (p *Process) threads() []string {
+	dir, err := os.Open("/proc/" + strconv.Itoa(p.pid) + "/task")
+	if err != nil {
+		return nil
+	}
+	defer closeAll(dir)
+	threads, _ := dir.Readdirnames(0) // none, if it has just ended
+	return threads
+}
+
+// workers yields a file of /proc for each thread of a Go program, less the
+// second. That is the runtime's monitor, which often queues and does none of the work.
+func (p *Process) workers(file string) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for i, thread := range p.threads() {
+			if i == 1 {
+				continue
+			}
+			if text, err := os.ReadFile("/proc/" + strconv.Itoa(p.pid) + "/task/" + thread + "/" + file); err == nil && !yield(text) {
+				return
+			}
+		}
+	}
+}
+
+// Idle reports whether none of a Go program's threads is on a core or queueing for one.
+// Unlike processor time, this tells a process that waits from one on a busy machine.
+func (p *Process) Idle() bool {
+	for stat := range p.workers("stat") {
+		if bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" R")) {
+			return false
+		}
+	}
+	return true
+}
+
+// Queued is how long a Go program's threads have waited for a core, all told.
+func (p *Process) Queued() (total time.Duration) {
+	for stat := range p.workers("schedstat") {
+		var running, queued time.Duration
+		_, _ = fmt.Sscan(string(stat), &running, &queued) // zeros, if the kernel keeps no count
+		total += queued
+	}
+	return total
+}
+
+// OthersRunning reports whether anything besides the caller wants a core at this moment.
+func OthersRunning() bool {
+	load, _ := os.ReadFile("/proc/loadavg") // no load, if it is hidden
+	var average float64
+	var running int
+	_, _ = fmt.Sscanf(string(load), "%f %f %f %d/", &average, &average, &average, &running)
+	return running > 1
 }
 
 // statusField reads a number from /proc/PID/status, or 0.

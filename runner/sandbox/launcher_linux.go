@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -47,7 +46,6 @@ type order struct {
 type outcome struct {
 	// Failure is empty after a clean exit.
 	Failure string
-	CPU     time.Duration
 }
 
 func serveLaunches() error {
@@ -144,12 +142,10 @@ func (o order) start(streams []*os.File) (pid int, err error) {
 func reap(pid int) (result outcome) {
 	for {
 		var status syscall.WaitStatus
-		var usage syscall.Rusage
-		switch ended, err := syscall.Wait4(-1, &status, unix.WALL, &usage); {
+		switch ended, err := syscall.Wait4(-1, &status, unix.WALL, nil); {
 		case errors.Is(err, syscall.ECHILD):
 			return result
 		case ended == pid:
-			result.CPU = time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 			if status.Signaled() {
 				result.Failure = "signal: " + status.Signal().String()
 			} else if status.ExitStatus() != 0 {

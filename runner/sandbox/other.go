@@ -47,14 +47,20 @@ func (*Process) Pause() {}
 // Resume does nothing.
 func (*Process) Resume() {}
 
-// CPU is not known.
-func (*Process) CPU() (time.Duration, bool) { return 0, false }
+// Pin does nothing.
+func (*Process) Pin(Core) {}
 
-// Runnable is not known.
-func (*Process) Runnable() (int, bool) { return 0, false }
+// Overwrite fails.
+func (*Process) Overwrite(map[uint64][]byte) error { return errors.ErrUnsupported }
 
-// PeakMemory is not known.
-func (*Process) PeakMemory() int64 { return 0 }
+// Idle is not known.
+func (*Process) Idle() bool { return false }
+
+// Queued is not known.
+func (*Process) Queued() time.Duration { return 0 }
+
+// OthersRunning is not known.
+func OthersRunning() bool { return false }
 
 // Sleep waits for d.
 func Sleep(d time.Duration) { time.Sleep(d) }

@@ -16,15 +16,11 @@ import (
 
 // Process is a running command. Its owner must call Wait.
 type Process struct {
-	// Started leaves out the time that it took to build a sandbox.
-	Started time.Time
-
 	// pid leads the command's process group. It is 0 if a confined command could not start.
 	pid    int
 	cancel context.CancelCauseFunc
 	done   chan struct{}
-	// cpu and err are set once it has ended.
-	cpu time.Duration
+	// err is set once it has ended.
 	err error
 }
 
@@ -64,7 +60,6 @@ func (p *Process) startOpen(ctx context.Context, b Box, c Command) (wait func() 
 	cmd.Dir, cmd.SysProcAttr = c.Dir, ownGroup()
 	cmd.Cancel = func() error { return killGroup(cmd.Process) }
 	s := &streams{}
-	p.Started = time.Now()
 	if err = s.open(c, math.MaxInt64); err == nil {
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = s.theirs[0], s.theirs[1], s.theirs[2]
 		err = c.Core.run(cmd.Start)
@@ -81,7 +76,6 @@ func (p *Process) startOpen(ctx context.Context, b Box, c Command) (wait func() 
 		_ = killGroup(cmd.Process) // fails if there are no stragglers
 		s.finish()
 		_ = RemoveAll(temp) // what is left goes with Scratch
-		p.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 		if exit, failed := errors.AsType[*exec.ExitError](err); failed {
 			return &ExitError{exit.String()}
 		}
@@ -99,6 +93,9 @@ func (p *Process) Ended() bool {
 	}
 }
 
+// Done is closed once Ended is true.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
 // Wait returns nil, an *ExitError, a *LimitError or the context's cause.
 func (p *Process) Wait() error {
 	<-p.done
@@ -110,6 +107,3 @@ func (p *Process) Kill(cause error) {
 	p.cancel(cause)
 	<-p.done
 }
-
-// TotalCPU is the processor time that an ended process used, with its children.
-func (p *Process) TotalCPU() time.Duration { return p.cpu }

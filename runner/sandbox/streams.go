@@ -24,14 +24,18 @@ type streams struct {
 // open leaves it to the caller to call handedOver and then finish, also after an error.
 func (s *streams) open(c Command, allowance int64) error {
 	s.allowance.Store(allowance)
-	if err := cmp.Or(s.addInput(c.Stdin), s.addOutput(cmp.Or(c.Stdout, io.Discard))); err != nil {
+	if err := cmp.Or(s.addInput(c), s.addOutput(cmp.Or(c.Stdout, io.Discard))); err != nil {
 		return err
 	}
 	return s.addOutput(cmp.Or[io.Writer](c.Stderr, s.theirs[1])) // one pipe keeps the order
 }
 
-func (s *streams) addInput(input []byte) error {
-	if input == nil {
+func (s *streams) addInput(c Command) error {
+	if c.Orders != nil {
+		s.theirs = append(s.theirs, c.Orders)
+		return nil
+	}
+	if c.Stdin == nil {
 		null, err := os.Open(os.DevNull)
 		s.theirs, s.spent = append(s.theirs, null), append(s.spent, null)
 		return err
@@ -41,7 +45,7 @@ func (s *streams) addInput(input []byte) error {
 		return err
 	}
 	s.addPipe(theirs, feed, func() {
-		_, _ = feed.Write(input) // a process need not read it all
+		_, _ = feed.Write(c.Stdin) // a process need not read it all
 	})
 	return nil
 }

@@ -6,9 +6,10 @@
 //
 //	hello "CPU"    once, before the first benchmark
 //	at "NAME"      a benchmark is next; it runs only if told to
-//	  run N HOLD NANOSECONDS LOCK
+//	  run N HOLD NANOSECONDS LOCK ONE
 //	               call its function with N iterations, which should take about that long;
-//	               wait before the timer's HOLDth start; if LOCK, keep to one thread
+//	               wait before the timer's HOLDth start; if LOCK, keep to one thread;
+//	               if ONE, set GOMAXPROCS to 1
 //	held           it is waiting so
 //	  go CORE      start the timer, on that core unless it is negative
 //	done ...       the function has returned, after any messages of its sub-benchmarks
@@ -82,9 +83,14 @@ func (b *B) hookServe() bool {
 	for {
 		var n, hold int
 		var expected time.Duration
-		var lock bool
-		if _, err := fmt.Sscanf(string(hookOrder()), "run %d %d %d %t", &n, &hold, &expected, &lock); err != nil {
+		var lock, one bool
+		if _, err := fmt.Sscanf(string(hookOrder()), "run %d %d %d %t %t", &n, &hold, &expected, &lock, &one); err != nil {
 			return true
+		}
+		if one {
+			runtime.GOMAXPROCS(1)
+		} else {
+			runtime.GOMAXPROCS(cpuList[0]) // as go test does, in case the last one changed it
 		}
 		b.benchTime = durationOrCountFlag{n: n} // for Loop
 		if expected > 0 {

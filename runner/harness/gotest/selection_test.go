@@ -1,4 +1,4 @@
-package measure
+package gotest
 
 import "testing"
 

@@ -1,4 +1,4 @@
-package measure
+package gotest
 
 import (
 	"cmp"
@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/patchbench/patchbench/runner/harness"
 	"github.com/patchbench/patchbench/runner/settings"
 )
 
 // Selection says which benchmarks to run.
 type Selection struct {
+	bench string
 	// alternatives each hold one expression per level of the name, as in go test -bench.
 	alternatives [][]string
 	exclude      []settings.Pattern
@@ -19,7 +21,7 @@ type Selection struct {
 
 // NewSelection takes a pattern as go test -bench does, and patterns to leave out.
 func NewSelection(bench string, exclude []settings.Pattern) (Selection, error) {
-	s := Selection{splitPattern(bench), exclude}
+	s := Selection{bench, splitPattern(bench), exclude}
 	for _, level := range slices.Concat(s.alternatives...) {
 		if _, err := regexp.Compile(level); err != nil {
 			return Selection{}, fmt.Errorf("the benchmark pattern %q: %w", bench, err)
@@ -64,31 +66,13 @@ func (s Selection) within(name string) string {
 }
 
 func (s Selection) excludes(name string) bool {
-	return slices.ContainsFunc(s.exclude, func(p settings.Pattern) bool { return p.Match(ShortName(name)) })
+	return slices.ContainsFunc(s.exclude, func(p settings.Pattern) bool { return p.Match(harness.ShortName(name)) })
 }
 
-// skipPattern keeps excluded sub-benchmarks, and ones that have crashed, from running at all.
-func (s Selection) skipPattern(crashed []string) string {
-	const deepest = 6
-	var alternatives []string
-	for _, p := range s.exclude {
-		for depth := 1; depth < deepest; depth++ {
-			alternatives = append(alternatives, strings.Repeat("/", depth)+"(?:"+p.String()+")")
-		}
-	}
-	for _, name := range crashed {
-		alternatives = append(alternatives, Exactly(name))
-	}
-	// The testing package stops at the first alternative that could still match deeper down.
-	levels := func(pattern string) int { return len(splitPattern(pattern)[0]) }
-	slices.SortStableFunc(alternatives, func(a, b string) int { return cmp.Compare(levels(a), levels(b)) })
-	return strings.Join(alternatives, "|")
-}
+// pattern is the selection as -test.bench takes it.
+func (s Selection) pattern() string { return cmp.Or(s.bench, ".") }
 
 // Exactly returns the pattern that selects one benchmark by its full name.
 func Exactly(name string) string {
 	return "^" + strings.ReplaceAll(regexp.QuoteMeta(name), "/", "$/^") + "$"
 }
-
-// ShortName drops the "Benchmark" prefix.
-func ShortName(name string) string { return strings.TrimPrefix(name, "Benchmark") }

@@ -1,0 +1,53 @@
+// Package gotest is the harness for the benchmarks of Go's testing package.
+// It talks to a test binary that was built with package hooks.
+package gotest
+
+import (
+	"context"
+	"sync"
+
+	"github.com/patchbench/patchbench/runner/build"
+	"github.com/patchbench/patchbench/runner/harness"
+	"github.com/patchbench/patchbench/runner/sandbox"
+)
+
+// Program is the selected benchmarks of a test binary.
+type Program struct {
+	Built     *build.Program
+	Selection Selection
+
+	// fatal has the names of the benchmarks that ended a process on its way to another.
+	fatal sync.Map
+}
+
+// lostAny reports whether a benchmark has had to be left out on the way to another.
+func (p *Program) lostAny() bool {
+	for range p.fatal.Range {
+		return true
+	}
+	return false
+}
+
+// Layout implements harness.Program.
+func (p *Program) Layout(ctx context.Context, seed uint32, core sandbox.Core) (harness.Layout, error) {
+	if seed == 0 {
+		return layout{p, p.Built.Plain}, nil
+	}
+	binary, err := p.Built.Link(ctx, seed, core)
+	return layout{p, binary}, err
+}
+
+type layout struct {
+	program *Program
+	binary  build.Binary
+}
+
+func (l layout) Open(procs int) harness.Process { return &process{layout: l, procs: procs} }
+
+func (l layout) Functions() []harness.Function { return l.binary.Functions() }
+
+func (l layout) Remove() {
+	if l.binary.Path != l.program.Built.Plain.Path {
+		l.binary.Remove()
+	}
+}

@@ -1,0 +1,94 @@
+package schedule
+
+import (
+	"slices"
+	"time"
+
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
+)
+
+// size fits the plan to runs of each side alone. It returns the last of them.
+func (p Plan) size(run RunFunc) (Plan, Sample, error) {
+	alone := p.atLeast(report.Alternating, "")
+	longest := func(s Sample) time.Duration { return max(s[base].Spent, s[candidate].Spent) }
+	var runs []Sample
+	for n := 1; ; {
+		r := alone.request(n)
+		if r.WarmUp = 0; len(runs) > 0 {
+			for _, side := range sides {
+				r.Efforts[side].Expected = duration(runs[len(runs)-1][side].cost() * float64(n))
+			}
+		}
+		s, err := run(r)
+		if err != nil {
+			return p, s, err
+		}
+		runs = append(runs, s)
+		// The iterations have to outweigh what comes once. A first run is cold, so the second may be the least.
+		least := min(longest(runs[0]), longest(runs[min(1, len(runs)-1)]))
+		untimed := max(s[base].Elapsed-runs[0][base].Elapsed, s[candidate].Elapsed-runs[0][candidate].Elapsed)
+		if n == maxIterations || n == 1 && longest(s) >= time.Second || // go test would stop here too
+			n > 1 && (longest(s) >= max(least*3/2, shortRun/3) || untimed > LongRun/2) {
+			return p.fitted(runs), s, nil
+		}
+		growth := min(int(shortRun/2/max(longest(s), untimed, 1)), 1000)
+		n = min(n*max(growth, min(2*n, 16)), maxIterations)
+	}
+}
+
+// fitted splits the cost of runs of rising length into a part per run and a part per iteration.
+func (p Plan) fitted(runs []Sample) Plan {
+	var once [2]time.Duration
+	for _, side := range sides {
+		first, last := runs[0][side], runs[len(runs)-1][side]
+		setup := time.Duration(slices.Min(each(runs, func(s Sample) float64 { return float64(s[side].Elapsed - s[side].Spent) })))
+		p.Setup, p.SetupEnd[side], p.PerOp[side] = max(p.Setup, setup), last.SetupEnd, max(last.cost(), 1e-12)
+		p.Untimed = max(p.Untimed, (last.Elapsed-last.Spent-setup).Seconds()/float64(last.Iterations)/2)
+		allocated, _ := last.value(verdict.UnitBytes)
+		p.Collects = p.Collects || allocated/last.cost() > collectingRate
+		if len(runs) == 1 {
+			continue
+		}
+		least := min(first.Spent, runs[1][side].Spent)
+		p.PerOp[side] = max(last.Spent-least, last.Spent/4, 1).Seconds() / float64(last.Iterations-1)
+		once[side] = max(least-duration(2*p.PerOp[side]), 0) // one more iteration allows for noise
+		p.Cold = max(p.Cold, first.Spent-once[side]-duration(p.PerOp[side]))
+	}
+	amortised := max(float64(max(once[base], once[candidate]))/onceShare, float64((once[base]-once[candidate]).Abs())/unevenOnceShare)
+	// Where starting costs much, a longer run costs little more.
+	p.Length = min(max(shortRun, time.Duration(amortised), min(p.Setup/2, slowRun), duration(min(p.PerOp[base], p.PerOp[candidate]))), fullRun)
+	if p.Collects {
+		p.Length = max(p.Length, noisyRun)
+	}
+	return p
+}
+
+// probe tries the plan's method, and returns the plan that the benchmark bears. Alone is a run without turns.
+func (p Plan) probe(run RunFunc, alone Sample, threshold float64) (_ Plan, inTurns []Sample, err error) {
+	const tries = 3 // the machine may have changed its pace between the two
+	n := p.iterations(p.Length)
+	for try := 1; p.Method != report.Alternating; try++ {
+		s, err := run(p.watched(n))
+		if err != nil {
+			return p, nil, err
+		}
+		inTurns = append(inTurns, s)
+		cheaper := func(side report.Side) bool {
+			perOp := func(r Run) float64 { return r.Busy.Seconds() / float64(r.Iterations) }
+			return perOp(s[side]) < leastInTurns*perOp(alone[side])
+		}
+		if suited := p.suited(s, threshold); suited.Method != p.Method || !cheaper(base) && !cheaper(candidate) {
+			return suited, inTurns, nil
+		}
+		if try > tries {
+			return p.atLeast(report.Alternating, "its cost follows the clock"), inTurns, nil
+		}
+		whole := p.request(n)
+		whole.Turn = 0
+		if alone, err = run(whole); err != nil {
+			return p, nil, err
+		}
+	}
+	return p, inTurns, nil
+}

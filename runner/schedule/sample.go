@@ -1,0 +1,249 @@
+package schedule
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
+)
+
+// Layout is the arrangement of code that a trial's rounds run on.
+type Layout struct {
+	Number    int
+	Placement verdict.Placement
+	// Functions is how many the placement covers.
+	Functions int
+	// Cost is the trial's share of the time that it took to make.
+	Cost time.Duration
+	// Rows is how many share the report's false-alarm budget.
+	Rows int
+}
+
+// evidence is what a trial's rounds have shown by its present plan, apart from the units' own.
+type evidence struct {
+	// Each layout has its placement and its log ratio.
+	placements []verdict.Placement
+	logRatios  []float64
+	// checked is set once the checks agree with the rounds, but for gap.
+	checks  []check
+	checked bool
+	gap     float64
+	// queued sums the layouts' doubt from a busy machine.
+	queued verdict.Doubt
+	// busy counts the last layouts in a row that met a busy machine, and wasBusy is set if any was kept.
+	busy    int
+	wasBusy bool
+	// unaccounted is cleared by any layout in which the candidate's time outside the timer is not far above the base's.
+	unaccounted bool
+	// last is the newest layout, and aligned the functions whose placement was allowed for.
+	last    Layout
+	aligned []int
+}
+
+// variedIterations varies a round's count, so that no side is always just short of a collection or a flush.
+func (p Plan) variedIterations() int {
+	return p.iterations(time.Duration(float64(p.Length) * (0.85 + 0.3*rand.Float64())))
+}
+
+// roundsPerLayout is the classic allocation for two-stage sampling: repeat
+// within a layout as far as repeats are noisy and cheap next to making another.
+func roundsPerLayout(noise float64, layoutCost, roundCost time.Duration) int {
+	return int(min(max(math.Round(noise/layoutNoise*math.Sqrt(float64(layoutCost)/float64(roundCost))), 1), mostRounds))
+}
+
+// Sample takes a trial's rounds on one layout, with a check if it needs one, and judges it if that is due.
+func (t *Trial) Sample(run RunFunc, layout Layout) (err error) {
+	t.mu.Lock()
+	plan, earlier, checks := t.plan, t.logRatios, !t.checked && !t.checking
+	t.checking = t.checking || checks
+	t.mu.Unlock()
+
+	var samples []Sample
+	round := func() error {
+		r := plan.request(plan.variedIterations())
+		if len(samples) == 0 {
+			r.WarmUp = plan.warmUp()
+		}
+		s, err := t.guarded(run, plan)(r)
+		samples = append(samples, s)
+		return err
+	}
+	next, long := plan, Sample{}
+	if checks {
+		next, long, err = plan.runCheck(round, &samples, run, t.thresholdOf)
+		defer func() {
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			t.checking = false
+		}()
+	}
+	for err == nil && next == plan && plan.wantsRound(samples, earlier, layout.Cost, t.thresholdOf(verdict.UnitTime)) {
+		err = round()
+	}
+
+	return t.commit(plan, err, func() {
+		t.spent += layout.Cost + time.Duration(len(samples))*plan.RoundCost()
+		if checks && next == plan {
+			next = t.recordCheck(samples, long)
+		}
+		if next != plan {
+			t.replan(next)
+		} else if t.record(samples, layout) && verdict.IsLook(len(t.logRatios)) {
+			if t.look(); len(t.logRatios) == verdict.MaxLayouts || !t.anyUnit(unit.undecided) && t.checked {
+				t.stage = Closed
+			}
+		}
+	})
+}
+
+// wantsRound says whether to take another on a layout, given the log ratios of the earlier ones.
+func (p Plan) wantsRound(samples []Sample, earlier []float64, layoutCost time.Duration, threshold float64) bool {
+	noise := layoutNoise
+	if len(earlier) >= verdict.MinLayouts {
+		noise = spread(earlier)
+	}
+	if len(samples) < roundsPerLayout(noise, layoutCost, p.RoundCost()) {
+		return true
+	}
+	// A layout that stands out is either slow or met a stall.
+	return len(samples) < roundsToConfirm && len(earlier) >= 2 && p.RoundCost() < LongRun &&
+		math.Abs(verdict.Pseudomedian(each(samples, logRatio))-verdict.Median(earlier)) > max(3*noise, threshold)
+}
+
+// recordCheck returns the plan to go on with.
+func (t *Trial) recordCheck(shorts []Sample, long Sample) Plan {
+	t.checks, t.dilution = append(t.checks, checkOf(shorts, long, t.thresholdOf)), t.plan.dilution(long)
+	found, gap := weigh(t.checks, t.thresholdOf(verdict.UnitTime))
+	if t.checked, t.gap = found == agree, gap; found == agree || found == open {
+		return t.plan
+	}
+	return t.plan.lengthened(found)
+}
+
+// record adds a layout's rounds, unless it is given up to a busy machine.
+func (t *Trial) record(samples []Sample, layout Layout) bool {
+	queued := func(s Sample) bool { return s[base].Queued+s[candidate].Queued > 0 }
+	if calm := slices.DeleteFunc(slices.Clone(samples), queued); len(calm) > 0 {
+		samples, t.busy = calm, 0
+	} else if t.busy++; t.busy <= busyStreak {
+		return false
+	}
+	for _, s := range samples {
+		t.wasBusy = t.wasBusy || queued(s)
+		t.queued.Below -= math.Log1p(-s[candidate].Queued) / float64(len(samples))
+		t.queued.Above -= math.Log1p(-s[base].Queued) / float64(len(samples))
+	}
+	for i, u := range t.units {
+		t.units[i].rounds = append(u.rounds, u.roundsOf(samples, layout.Number)...)
+	}
+	untimed := func(r Run) time.Duration { return r.Elapsed - r.Spent }
+	t.unaccounted = (t.unaccounted || len(t.logRatios) == 0) && untimed(samples[0][candidate]) > 2*untimed(samples[0][base])+samples[0][candidate].Spent/2
+	t.placements, t.last = append(t.placements, layout.Placement), layout
+	t.logRatios = append(t.logRatios, verdict.Pseudomedian(each(samples, logRatio)))
+	return true
+}
+
+// look judges every unit.
+func (t *Trial) look() {
+	// The luck of alignment comes out of the time, and of every unit that follows it.
+	timed := t.units[0].rounds
+	if t.units[0].name == verdict.UnitTime && verdict.Layouts(timed) == len(t.placements) {
+		t.aligned = verdict.Align(timed, t.placements, t.last.Functions)
+	}
+	layouts := float64(len(t.logRatios))
+	var doubt verdict.Doubt
+	if t.plan.Method == report.SharedCore {
+		doubt = t.dilution
+	}
+	doubt.Below, doubt.Above = max(-t.gap, 0)+t.queued.Below/layouts, max(t.gap, 0)+t.queued.Above/layouts
+	for i, u := range t.units {
+		for j := 0; i > 0 && len(u.rounds) == len(timed) && j < len(timed); j++ {
+			u.rounds[j].Luck = u.power * timed[j].Luck
+		}
+		rule := verdict.Rule{Threshold: u.Threshold, Rows: t.last.Rows, Hump: verdict.DefaultHump}
+		if duration(t.plan.PerOp[base]) > dearOperation || u.power == 0 {
+			rule.Hump = dearHump
+		}
+		if rule.Doubt = doubt; u.power < 0 {
+			rule.Doubt.Below, rule.Doubt.Above, rule.Doubt.Diluent = doubt.Above, doubt.Below, -doubt.Diluent
+		} else if u.power == 0 && !u.garbled {
+			rule.Doubt = verdict.Doubt{}
+		}
+		if len(u.rounds) > 0 {
+			t.units[i].judgement = rule.Paired(u.name, u.Better, u.rounds)
+		}
+		if j := &t.units[i].judgement; !t.checked && u.votes() && len(u.rounds) > 0 {
+			j.Verdict, j.Cleared = verdict.Unsure, false
+		}
+	}
+}
+
+func (t *Trial) anyUnit(is func(unit) bool) bool { return slices.ContainsFunc(t.units, is) }
+
+func (u unit) undecided() bool { return u.votes() && u.judgement.Verdict == verdict.Unsure }
+
+func (u unit) blames() bool {
+	return u.votes() && !u.ReportOnly && u.judgement.Verdict == verdict.Worse
+}
+
+// NoisyRows counts the rows that noise could flag. Bytes and allocations that are zero on both sides cannot be.
+func (t *Trial) NoisyRows() (count int) {
+	for _, u := range t.units {
+		onBase, _ := t.alone[base].value(u.name)
+		onCandidate, _ := t.alone[candidate].value(u.name)
+		if u.votes() && (u.name != verdict.UnitAllocs && u.name != verdict.UnitBytes || u.name == verdict.UnitBytes && onBase != onCandidate) {
+			count++
+		}
+	}
+	return count
+}
+
+// Allowance is roughly what benchstat's recipe would spend on the benchmark, by what is known so far of its cost.
+func (t *Trial) Allowance() time.Duration {
+	stage, plan := t.State()
+	if stage == Preparing {
+		return max(allowedTime, allowedRounds*(t.FirstRun[base]+t.FirstRun[candidate]))
+	}
+	return max(allowedTime, allowedRounds*plan.RoundCost())
+}
+
+// Blames reports whether the trial already gives the patch a -1.
+func (t *Trial) Blames() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.verdict == verdict.Failed || t.Outcome != verdict.Unrated && t.anyUnit(unit.blames)
+}
+
+// StopIfNotWorthMore closes a trial that has had its time and can no longer change the vote,
+// since it is cleared or since another is to blame. It acts only just after a look.
+func (t *Trial) StopIfNotWorthMore(blamed bool) {
+	allowance := t.Allowance()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.Outcome == verdict.Unrated || !t.anyUnit(func(u unit) bool { return u.undecided() && !u.judgement.Cleared && !u.ReportOnly }) {
+		allowance = time.Duration(clearedShare * float64(allowance))
+	} else if !blamed {
+		return
+	}
+	if t.stage == Sampling && verdict.IsLook(len(t.logRatios)) && t.spent >= allowance {
+		t.stage, t.cutShort = Closed, true
+	}
+}
+
+// TimeLeft is a guess: a row that has lasted longer than most is likely to last half as long again.
+func (t *Trial) TimeLeft() time.Duration {
+	const typicalLayouts = 24
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	done := len(t.logRatios)
+	switch {
+	case t.stage == Closed:
+		return 0
+	case done == 0:
+		return 2*LongRun + typicalLayouts*t.plan.RoundCost()
+	}
+	return t.spent / time.Duration(done) * time.Duration(max(done*3/2, typicalLayouts)-done)
+}

@@ -1,0 +1,223 @@
+package schedule
+
+import (
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/patchbench/patchbench/internal/benchout"
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
+	"github.com/patchbench/patchbench/runner/harness"
+	"github.com/patchbench/patchbench/runner/settings"
+)
+
+// moment is one side of one run on a made-up machine. A case alters what it shows.
+type moment struct {
+	Request
+	candidate bool
+	layout    int
+	n         float64
+	random    *rand.Rand
+
+	// seconds starts as 10 µs an iteration, and noise as 1% in a run of 10 ms.
+	seconds, noise, background, bytes, idle, queued float64
+	custom                                          func(timed float64) float64
+	fails                                           bool
+}
+
+func (m *moment) pick(onBase, onCandidate float64) float64 {
+	if m.candidate {
+		return onCandidate
+	}
+	return onBase
+}
+
+func (m *moment) run() Run {
+	spent := m.seconds * math.Exp(m.noise*math.Sqrt(0.01/max(m.seconds, 0.001))*m.random.NormFloat64())
+	timed := spent
+	if m.Turn > 0 {
+		timed *= 2
+	}
+	r := Run{Spent: duration(spent), Elapsed: duration(spent), Queued: m.queued, Run: harness.Run{
+		Iterations: int(m.n), Timed: duration(timed), Busy: duration(spent), Background: m.background,
+		Values: []benchout.Value{{Unit: verdict.UnitTime, Value: timed / m.n}, {Unit: verdict.UnitBytes, Value: math.Floor(m.bytes / m.n)}},
+		Better: func(string) verdict.Direction { return verdict.LowerIsBetter },
+	}}
+	if m.custom != nil {
+		r.Values = append(r.Values, benchout.Value{Unit: "custom", Value: m.custom(timed)})
+	}
+	if m.Watch {
+		r.Glances = int(spent / 0.002)
+		r.Idle = int(m.idle * float64(r.Glances))
+	}
+	return r
+}
+
+// simulate takes a benchmark to its end, and returns its rows.
+func simulate(t *testing.T, seed uint64, behave func(*moment)) []report.Row {
+	t.Helper()
+	random, layout := rand.New(rand.NewPCG(seed, 0)), 0
+	run := func(r Request) (s Sample, err error) {
+		for _, side := range sides {
+			n := float64(r.Efforts[side].Iterations)
+			m := &moment{Request: r, candidate: side == candidate, layout: layout, n: n, random: random, seconds: n * 10e-6, noise: 0.01}
+			if behave(m); m.fails {
+				return s, &Failure{Side: side, Failure: harness.Failure{Reason: "boom"}}
+			}
+			s[side] = m.run()
+		}
+		return s, nil
+	}
+	trial := NewTrial(Benchmark{Name: "BenchmarkX"}, func(string) settings.Policy { return settings.Policy{Threshold: 0.05} }, report.SharedCore, "")
+	for stage := Preparing; stage != Closed && layout < 2*verdict.MaxLayouts; stage, _ = trial.State() {
+		var err error
+		if stage == Preparing {
+			err = trial.Prepare(run)
+		} else {
+			layout++
+			err = trial.Sample(run, Layout{Number: layout, Rows: 12, Cost: 50 * time.Millisecond})
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	return trial.Rows(nil)
+}
+
+func TestHardCases(t *testing.T) {
+	const shared, all, alternating = report.SharedCore, report.AllCores, report.Alternating
+	unknown := math.NaN()
+	for name, c := range map[string]struct {
+		behave func(*moment)
+		want   verdict.Verdict
+		// change is the truth, which the interval must hold.
+		change float64
+		method report.Method
+		note   string
+	}{
+		"no change":     {func(*moment) {}, verdict.Same, 0, shared, ""},
+		"5% slower":     {func(m *moment) { m.seconds *= m.pick(1, 1.05) }, verdict.Worse, 0.05, shared, ""},
+		"fivefold":      {func(m *moment) { m.seconds *= m.pick(1, 5) }, verdict.Worse, 4, shared, ""},
+		"a second long": {func(m *moment) { m.seconds = m.n * m.pick(1, 1.1) }, verdict.Worse, 0.1, shared, ""},
+		"a timed set-up that weighs little under go test": {func(m *moment) { m.seconds += m.pick(0.001, 0.005) }, verdict.Same, unknown, shared, ""},
+		"made parallel": {func(m *moment) {
+			if m.background = m.pick(0, 0.9); !m.OneCore {
+				m.seconds *= m.pick(1, 0.5)
+			}
+		}, verdict.Better, -0.5, all, "the candidate runs in parallel"},
+		"made to sleep": {func(m *moment) {
+			if m.idle = m.pick(0, 0.5); m.Turn == 0 {
+				m.seconds *= m.pick(1, 2)
+			}
+		}, verdict.Worse, 1, alternating, "the candidate sleeps or waits"},
+		"a rare sleep": {func(m *moment) {
+			if m.candidate && m.n > 30_000 {
+				if m.idle = 0.1; m.Turn == 0 {
+					m.seconds *= 1.1
+				}
+			}
+		}, verdict.Worse, 0.1, alternating, "only in a long run"},
+		"a rare cost of 6%": {func(m *moment) {
+			if m.n > 30_000 {
+				m.seconds *= m.pick(1, 1.06)
+			}
+		}, verdict.Worse, 0.06, shared, "longer runs"},
+		"a rare cost of 6%, in much noise": {func(m *moment) {
+			if m.noise = 0.12; m.n > 30_000 {
+				m.seconds *= m.pick(1, 1.06)
+			}
+		}, verdict.Worse, 0.06, shared, "longer runs"},
+		"6.5% slower only with more than one CPU, and collecting": {func(m *moment) {
+			if m.bytes = 2000 * m.n; !m.Efforts[base].OneProc {
+				m.seconds *= m.pick(1, 1.065)
+			}
+		}, verdict.Worse, 0.065, shared, "longer runs"},
+		"6% slower, behind less collection that other cores would do": {func(m *moment) {
+			m.bytes, m.background = m.n*m.pick(2000, 1000), m.pick(0.1, 0.05)
+			if m.seconds *= m.pick(1, 1.06); m.OneCore {
+				m.seconds += m.n * m.pick(3e-6, 1.5e-6)
+			}
+		}, verdict.Worse, 0.06, all, "different work"},
+		"5% slower, diluted by collection": {func(m *moment) {
+			m.bytes, m.background = m.n*2000, 0.1
+			if m.seconds *= m.pick(1, 1.05); m.OneCore {
+				m.seconds += m.n * 3e-6
+			}
+		}, verdict.Worse, 0.05, shared, ""},
+		"it spins on the clock": {func(m *moment) {
+			if m.seconds *= m.pick(1, 1.1); m.Turn > 0 {
+				m.seconds = m.n * m.pick(8e-6, 8.3e-6)
+			}
+		}, verdict.Worse, 0.1, alternating, "follows the clock"},
+		"it reads what a sibling left": {func(m *moment) {
+			if m.InOrder {
+				m.seconds *= m.pick(10, 20)
+			}
+		}, verdict.Worse, 1, shared, ""},
+		"a fixed port": {func(m *moment) { m.fails = m.Turn > 0 }, verdict.Same, 0, alternating, "beside its twin"},
+		"a unit that turns garble": {func(m *moment) { m.custom = func(timed float64) float64 { return 7 + float64(min(m.Turn, 1)) } },
+			verdict.Same, 0, alternating, "garble custom"},
+		"the candidate fails": {func(m *moment) { m.fails = m.candidate && m.layout > 2 }, verdict.Failed, unknown, "", ""},
+		"the base fails":      {func(m *moment) { m.fails = m.layout > 2 }, verdict.Skipped, unknown, "", ""},
+		"twice as fast, on a busy machine": {func(m *moment) {
+			m.background, m.seconds = 0.9, m.seconds*m.pick(1, 0.5)
+			waited := m.n * 8e-6
+			m.seconds += waited
+			m.queued = waited / m.seconds
+		}, verdict.Unsure, -0.5, all, "the machine was busy"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			const runs = 20
+			var wrong []report.Row
+			for seed := range uint64(runs) {
+				row := simulate(t, seed, c.behave)[0]
+				holds := math.IsNaN(c.change) || row.Low != nil && *row.Low <= c.change && c.change <= *row.High
+				if row.Verdict != c.want || row.Method != c.method || !strings.Contains(row.MethodNote, c.note) || !holds {
+					row.Samples = report.Samples{}
+					wrong = append(wrong, row)
+				}
+			}
+			if len(wrong) > 1 { // the error bounds allow for one
+				t.Errorf("%d of %d are wrong, such as %s %s %q %+v", len(wrong), runs, wrong[0].Verdict, wrong[0].Method, wrong[0].MethodNote, wrong[0].Cells())
+			}
+		})
+	}
+}
+
+func TestABufferThatGrowsOnceIsNoChange(t *testing.T) {
+	rows := simulate(t, 1, func(m *moment) { m.bytes = m.pick(0, 200_000) })
+	if rows[1].Verdict != verdict.Same || !strings.Contains(rows[1].MethodNote, "allocations depend") {
+		t.Errorf("got %s, %q", rows[1].Verdict, rows[1].MethodNote)
+	}
+}
+
+func TestWeigh(t *testing.T) {
+	precise, vague := 0.005*0.005, 0.05*0.05
+	repeat := func(c check, n int) (checks []check) {
+		for range n {
+			checks = append(checks, c)
+		}
+		return checks
+	}
+	for name, c := range map[string]struct {
+		checks []check
+		want   agreement
+	}{
+		"no gap":                          {repeat(check{variance: precise}, 1), agree},
+		"no gap, but too vague to tell":   {repeat(check{variance: vague}, 1), open},
+		"still too vague in the end":      {repeat(check{variance: 2 * vague}, mostChecks), unresolved},
+		"one gap may be a stall":          {repeat(check{gap: 0.2, variance: precise}, 1), open},
+		"two gaps under the threshold":    {repeat(check{gap: 0.04, variance: precise}, 2), timeDisagrees},
+		"the same beside a large change":  {repeat(check{gap: 0.04, variance: precise, change: 0.6}, 1), agree},
+		"allocations differ, and again":   {repeat(check{variance: precise, memoryDiffers: true}, 2), memoryDisagrees},
+		"allocations differ, and no more": {[]check{{variance: precise, memoryDiffers: true}, {variance: precise}}, agree},
+	} {
+		if got, _ := weigh(c.checks, 0.05); got != c.want {
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		}
+	}
+}
