@@ -122,6 +122,15 @@ var allHardCases = []hardCase{
 	{worse("SpinsOnClock", 0.10, 0.002), `for b.Loop() {
 		for until := time.Now().Add(time.Duration(pick(1000, 1100)) * time.Microsecond); time.Now().Before(until); {}
 	}`},
+	{worse("OnlyOnManyCPUs", 0.065, 0), `steps := 200
+	if runtime.GOMAXPROCS(0) > 1 && runtime.NumCPU() > 1 { steps = pick(200, 213) }
+	for b.Loop() { work(steps) }`},
+	{worse("SlowInSomeLayouts", 0.068, 0), `steps := 100
+	if reflect.ValueOf(work).Pointer()*0x9e3779b97f4a7c15>>62 == 0 { steps = pick(100, 130) }
+	for b.Loop() { work(steps) }`},
+	{worse("AfterSibling/read", 0.20, 0), `stored := 1
+	b.Run("fill", func(b *testing.B) { work(20_000); stored = pick(50, 60); for b.Loop() { work(10) } })
+	b.Run("read", func(b *testing.B) { for b.Loop() { work(stored) } })`},
 	{worse("SecondLong", 0.10, 0), `for b.Loop() { work(pick(1_000_000, 1_100_000)) }`},
 	{worse("Fivefold", 4, 0), `for b.Loop() { work(pick(10, 50)) }`},
 	{truth{name: "CustomRate", unit: "items/s", want: verdict.Worse, change: -0.20}, `fmt.Println("Unit items/s better=higher")
@@ -155,24 +164,20 @@ func together(n int) {
 }
 `
 
-// hardCases puts the cases that read the clock in one package and the rest in another.
 func hardCases(pattern string) subject {
-	s := subject{base: testbed.Files{"go.mod": goMod}, candidate: testbed.Files{}}
+	s := subject{base: testbed.Files{"go.mod": goMod, "cases.go": fmt.Sprintf(caseLibrary, 0)}, candidate: testbed.Files{"cases.go": fmt.Sprintf(caseLibrary, 1)}}
 	for _, c := range allHardCases {
 		if matched, _ := regexp.MatchString(cmp.Or(pattern, "."), c.name); !matched {
 			continue
 		}
-		dir, imports := "plain/", ""
-		for _, name := range []string{"fmt", "os", "testing", "time"} {
+		imports := ""
+		for _, name := range []string{"fmt", "os", "reflect", "runtime", "testing", "time"} {
 			if name == "testing" || strings.Contains(c.body, name+".") {
 				imports += fmt.Sprintf("import %q\n", name)
 			}
 		}
-		if strings.Contains(imports, "time") {
-			dir = "clock/"
-		}
-		s.base[dir+"cases.go"], s.candidate[dir+"cases.go"] = fmt.Sprintf(caseLibrary, 0), fmt.Sprintf(caseLibrary, 1)
-		s.base[dir+c.name+"_test.go"] = fmt.Sprintf("package cases\n%s\nfunc Benchmark%s(b *testing.B) {\n\t%s\n}\n", imports, c.name, c.body)
+		name, _, _ := strings.Cut(c.name, "/")
+		s.base[name+"_test.go"] = fmt.Sprintf("package cases\n%s\nfunc Benchmark%s(b *testing.B) {\n\t%s\n}\n", imports, name, c.body)
 		s.truths = append(s.truths, c.truth)
 	}
 	return s

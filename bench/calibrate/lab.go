@@ -32,6 +32,8 @@ type stage struct {
 	// flags are added to patchbench compare.
 	flags                 []string
 	recipe, busy, itemise bool
+	// demand, if set, says what is wrong with the stage's score.
+	demand func(*score) error
 }
 
 // subject is a repository before and after a patch, with what the patch really does.
@@ -46,7 +48,7 @@ func (l *lab) buildTools(ctx context.Context) error {
 }
 
 func (l *lab) run(ctx context.Context, s stage) (*score, error) {
-	result := &score{title: s.title, recipe: s.recipe}
+	result := &score{title: s.title, recipe: s.recipe, changes: map[string][]float64{}}
 	if s.busy {
 		loadCtx, stop := context.WithCancel(ctx)
 		defer stop()

@@ -8,6 +8,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -19,8 +20,8 @@ import (
 )
 
 type options struct {
-	Stages  []string `arg:"" optional:"" enum:"changes,harmless,fine,large,busy,cases,sandbox,recipe" help:"Stages to run: ${enum} (default: all)."`
-	Reports int      `default:"10" help:"Reports per stage. The slow stages make a fifth as many."`
+	Stages  []string `arg:"" optional:"" enum:"changes,harmless,real,fine,large,busy,cases,sandbox,recipe" help:"Stages to run: ${enum} (default: all)."`
+	Reports int      `default:"10" help:"Reports per stage. The slow stages make a fifth as many, and real code four times as many."`
 	Recipes int      `default:"1" help:"Runs of the benchstat recipe, which takes minutes."`
 	Cases   string   `help:"A regular expression that picks hard cases."`
 	Seed    uint64   `help:"Repeat the repositories of an earlier run (default: fresh)."`
@@ -60,10 +61,12 @@ func calibrate(ctx context.Context, o options) error {
 	}
 	cases := func() subject { return hardCases(o.Cases) }
 	var scores []*score
+	var unmet error
 	for _, s := range []stage{
 		{key: "changes", title: "12 benchmarks, 6 changed by 5%", reports: o.Reports, subject: suite(12, 5)},
 		{key: "recipe", title: "the same, by go test and benchstat", reports: o.Recipes, subject: suite(12, 5), recipe: true},
 		{key: "harmless", title: "12 benchmarks, harmless", reports: o.Reports, subject: suite(12, 0)},
+		{key: "real", title: "12 benchmarks of real code, harmless", reports: 4 * o.Reports, subject: func() subject { return realCode(l.random) }, demand: unbiased},
 		{key: "fine", title: "12 benchmarks, 6 changed by 2%, --threshold 2%", reports: few, subject: suite(12, 2), flags: []string{"--threshold=2%"}},
 		{key: "large", title: "200 benchmarks, harmless", reports: few, subject: suite(200, 0)},
 		{key: "busy", title: "12 benchmarks, 6 changed by 5%, every core busy", reports: few, subject: suite(12, 5), busy: true},
@@ -77,8 +80,10 @@ func calibrate(ctx context.Context, o options) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", s.title, err)
 		}
-		scores = append(scores, result)
+		if scores = append(scores, result); s.demand != nil {
+			unmet = errors.Join(unmet, s.demand(result))
+		}
 	}
 	printScores(os.Stdout, scores)
-	return nil
+	return unmet
 }

@@ -79,6 +79,8 @@ type score struct {
 	// These two count reports on harmless patches.
 	cleanReports, passed fraction
 	seconds              []float64
+	// changes has those measured in each unchanged benchmark, and in all of them.
+	changes map[string][]float64
 }
 
 func (s *score) add(truths []truth, r *report.Report, took time.Duration) []outcome {
@@ -94,6 +96,11 @@ func (s *score) add(truths []truth, r *report.Report, took time.Duration) []outc
 		}
 		if t.want == verdict.Same {
 			s.falseFlags.count(o.strayFlag)
+			for _, name := range []string{t.name, "all rows"} {
+				if o.row.Change != nil {
+					s.changes[name] = append(s.changes[name], *o.row.Change)
+				}
+			}
 		} else {
 			s.found.count(o.row.Verdict == t.want)
 			s.wrongSign.count(o.row.Verdict.Changed() && o.row.Verdict != t.want)
