@@ -3,11 +3,13 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
+	"github.com/patchbench/patchbench/runner/harness"
 	"github.com/patchbench/patchbench/runner/measure"
 )
 
@@ -20,7 +22,9 @@ func (c *comparison) bench(ctx context.Context) error {
 	}
 	c.survey = s
 
-	if err := s.surveyBenchmarks(ctx); err != nil {
+	if err := s.surveyBenchmarks(ctx); errors.Is(err, harness.ErrTooMany) {
+		return RepositoryError{err}
+	} else if err != nil {
 		return err
 	}
 

@@ -42,6 +42,9 @@ type Request struct {
 	Threshold settings.Percent
 	Budget    settings.Duration
 
+	// Skip leaves out checks whose weight a project may choose.
+	Skip []report.Subsystem
+
 	// Profile asks for profiles of the benchmarks that changed.
 	Profile bool
 	// Voted, if set, gets the finished report before its profiles are taken, so
@@ -93,6 +96,10 @@ func Compare(ctx context.Context, r Request) (*report.Report, error) {
 		r.Progress = func(report.Progress) {}
 	}
 	c := &comparison{Request: r, report: &report.Report{}}
+	c.Progress = func(p report.Progress) {
+		p.Failing = c.failing(p)
+		r.Progress(p)
+	}
 	origin, err := c.resolve(ctx)
 	if err != nil {
 		return nil, err
@@ -115,6 +122,19 @@ func Compare(ctx context.Context, r Request) (*report.Report, error) {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	return c.report, nil
+}
+
+// failing says why the vote is certain to be -1, if it is. Missing content could still take that back.
+func (c *comparison) failing(p report.Progress) string {
+	soFar := report.Report{Checks: slices.Clone(c.report.Checks), Benchmarks: p.Decided}
+	soFar.AddBench(report.BenchOutcome{})
+	i := slices.IndexFunc(soFar.Checks, func(c report.Check) bool { return c.Vote == verdict.Fail })
+	if i < 0 || len(c.gaps.names) > 0 {
+		return ""
+	}
+	soFar.Checks = soFar.Checks[i : i+1]
+	soFar.Conclude() // which cleans its text
+	return soFar.Summary
 }
 
 func (c *comparison) close() {
@@ -151,6 +171,9 @@ func (c *comparison) run(ctx context.Context, from origin) error {
 	if err = c.bench(ctx); err != nil {
 		return err
 	}
+	if err = c.weighted(report.Coverage, "finding what the benchmarks run", func() (report.Check, error) { return c.survey.coverage(ctx) }); err != nil {
+		return err
+	}
 	return c.weighted(report.Unit, "testing", func() (report.Check, error) { return c.survey.unit(ctx) })
 }
 
@@ -171,6 +194,10 @@ func (c *comparison) check(step string, run func() (report.Check, error)) error 
 func (c *comparison) weighted(subsystem report.Subsystem, step string, run func() (report.Check, error)) error {
 	weight := c.settings.WeightOf(subsystem)
 	if weight == settings.Off {
+		return nil
+	}
+	if slices.Contains(c.Skip, subsystem) {
+		c.note("The " + string(subsystem) + " check was skipped.")
 		return nil
 	}
 	return c.check(step, func() (report.Check, error) {
@@ -208,7 +235,8 @@ func (c *comparison) finishReport() {
 		c.withholdPass()
 	}
 	c.gaps.qualify(r)
-	order := []report.Subsystem{report.Patch, report.Gofmt, report.Compile, report.Vet, report.Unit, report.Bench}
+	noteUnmeasuredChange(r)
+	order := []report.Subsystem{report.Patch, report.Gofmt, report.Compile, report.Vet, report.Unit, report.Coverage, report.Bench}
 	slices.SortStableFunc(r.Checks, func(a, b report.Check) int {
 		return slices.Index(order, a.Subsystem) - slices.Index(order, b.Subsystem)
 	})

@@ -130,15 +130,10 @@ func TestSpentBudgetIsNoPass(t *testing.T) {
 
 func TestWhatASiblingLeavesIsKept(t *testing.T) {
 	const store = "\nvar Stored int\n\n//go:noinline\nfunc Fill() { Stored = %d }\n\n//go:noinline\nfunc Read() { for range Stored { Work() } }\n"
-	var idle string
-	for i := range 3 { // which make it a suite worth watching
-		idle += fmt.Sprintf(`b.Run("idle%d", func(b *testing.B) { `+loop+" })\n", i)
-	}
 	compare(t, simple(files{"m.go": library("m", 1000, fmt.Sprintf(store, 5)), "m_test.go": tests("m", benchmark("Store", `
 		b.Run("fill", func(b *testing.B) { time.Sleep(5 * time.Millisecond); Fill(); `+loop+` })
-		b.Run("read", func(b *testing.B) { for b.Loop() { Read() } })
-		`+idle))}), files{"m.go": library("m", 1000, fmt.Sprintf(store, 10))}).
-		wantVote(verdict.Fail, "1 of 5 benchmarks is slower").wantTimes(verdicts{"Store/read": verdict.Worse})
+		b.Run("read", func(b *testing.B) { for b.Loop() { Read() } })`))}), files{"m.go": library("m", 1000, fmt.Sprintf(store, 10))}).
+		wantVote(verdict.Fail, "1 of 2 benchmarks is slower").wantTimes(verdicts{"Store/read": verdict.Worse})
 }
 
 func TestASlowdownOnlyWithSeveralCPUs(t *testing.T) {
@@ -172,4 +167,9 @@ func TestACaseThatEndsTheProgramFails(t *testing.T) {
 		`b.Run("first", func(b *testing.B) { `+loop+` }); b.Run("last", func(b *testing.B) { Check(); `+loop+` })`))}), files{"check.go": fmt.Sprintf(exits, true)})
 	request.Budget = 1
 	run(t, request).wantVote(verdict.Fail, "breaks Parent/last.")
+}
+
+func TestABenchmarkThatCanBeCalledOnlyOnceIsMeasured(t *testing.T) {
+	once := tests("m", "var called bool\n", benchmark("Work", `if called { panic("registered twice") }; called = true; `+loop))
+	compare(t, simple(files{"m_test.go": once}), files{"m.go": library("m", 200)}).wantVote(verdict.Pass, "faster")
 }

@@ -78,16 +78,15 @@ func (s *survey) watch(ctx context.Context, key suiteKey, suite *measure.Suite) 
 	if trapped == nil {
 		return err
 	}
-	var names []string
-	for _, b := range suite.Benchmarks {
-		names = append(names, b.Name)
-	}
+	names := s.namesIn[key]
 	misses := map[string]int{}
 	for _, procs := range s.procsList() {
-		w := gotest.Watch{Trapped: trapped, Selection: s.selection, Procs: procs, Length: schedule.LongRun, Patience: 2 * s.settings.BenchmarkTimeout()}
-		unreached, err := w.Unreached(ctx, names)
-		if err != nil {
-			return err
+		w := gotest.Watch{Binary: trapped.Binary, Selection: s.selection, Procs: procs, Length: schedule.LongRun, Patience: 2 * s.settings.BenchmarkTimeout()}
+		unreached := names
+		if trapped.Traps > 0 {
+			if unreached, err = w.Unreached(ctx, names); err != nil {
+				return err
+			}
 		}
 		for _, name := range unreached {
 			misses[name]++

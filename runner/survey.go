@@ -16,11 +16,7 @@ import (
 	"github.com/patchbench/patchbench/runner/measure"
 	"github.com/patchbench/patchbench/runner/sandbox"
 	"github.com/patchbench/patchbench/runner/schedule"
-	"github.com/patchbench/patchbench/runner/settings"
 )
-
-// maxBenchmarks is the most that one comparison will time.
-const maxBenchmarks = 10_000
 
 // survey finds out which benchmarks each version can run, and sorts them into
 // suites to measure and rows that need no measuring.
@@ -41,6 +37,8 @@ type survey struct {
 	suiteKeys  []suiteKey
 	suiteOf    map[suiteKey]*measure.Suite
 	programsOf map[suiteKey][2]*build.Program
+	// namesIn has each suite's benchmarks, with those that are then excused.
+	namesIn map[suiteKey][]string
 	// measuredIn finds a row's benchmark again.
 	measuredIn map[rowName]measured
 	reaches    map[matchup]*build.Reach
@@ -84,7 +82,7 @@ func (c *comparison) newSurvey() (*survey, error) {
 	return &survey{
 		comparison: c, matchups: m, services: newServices(c.settings.Services, c.change.Base, c.change.Candidate),
 		order: map[rowName]int{}, measuredIn: map[rowName]measured{}, unknownFlags: map[string][]string{},
-		suiteOf: map[suiteKey]*measure.Suite{}, programsOf: map[suiteKey][2]*build.Program{},
+		suiteOf: map[suiteKey]*measure.Suite{}, programsOf: map[suiteKey][2]*build.Program{}, namesIn: map[suiteKey][]string{},
 		reaches: map[matchup]*build.Reach{}, listings: map[listingKey]gotest.Listing{},
 	}, err
 }
@@ -216,9 +214,10 @@ func (s *survey) addToSuite(ctx context.Context, m matchup, top topLevel, b sche
 		s.suiteOf[key], s.programsOf[key], s.suiteKeys = suite, programs, append(s.suiteKeys, key)
 	}
 	s.measuredIn[rowName{top.pkg.ImportPath, s.place(top, b.RowName())}] = measured{key, top, b.Name}
-	if len(s.measuredIn)*len(s.procsList()) > maxBenchmarks {
-		return RepositoryError{fmt.Errorf("the benchmarks are over the limit of %d in one run; choose some with --bench or in %s", maxBenchmarks, settings.FileName)}
+	if len(s.measuredIn)*len(s.procsList()) > harness.MaxBenchmarks {
+		return harness.ErrTooMany
 	}
+	s.namesIn[key] = append(s.namesIn[key], b.Name)
 	s.suiteOf[key].Benchmarks = append(s.suiteOf[key].Benchmarks, b)
 	return nil
 }

@@ -125,6 +125,8 @@ func (s *survey) triage(ctx context.Context, d *declared, name string, own [2]go
 	switch {
 	case onBase.Trouble != "" && !candidateRuns && (onBase.Trouble == verdict.Failed || onCandidate.Trouble != verdict.Failed):
 		s.addTrouble(d.topLevel, name, onBase, report.BaseSide, exposure(!d.unreached))
+	case !baseHas && onCandidate.Absent: // TestMain may skip the whole package so, and unit blames a patch that makes it
+		s.addRow(d.topLevel, name, verdict.Skipped, onCandidate.Reason, inReach)
 	case onCandidate.Trouble == verdict.Failed, !baseHas && !candidateRuns:
 		s.addTrouble(d.topLevel, name, onCandidate, report.CandidateSide, exposure(baseHas))
 	case !baseHas || onBase.Trouble != "":

@@ -187,20 +187,23 @@ func TestNoBenchmarkThatRunsTheChangeIsExcused(t *testing.T) {
 		return f
 	}
 	base := side(3, "Sink = *p", "")
-	want, cases := verdicts{"Alone": verdict.Identical, "Parent/child": verdict.Unsure, "Leaf": verdict.Unsure}, ""
+	want, cases := verdicts{
+		"Parent/child": verdict.Unsure, "Leaf": verdict.Unsure, "AfterSlowSetUp": verdict.Unsure,
+		"Siblings/before": verdict.Identical, "Siblings/changed": verdict.Unsure, "Siblings/after": verdict.Unsure,
+	}, ""
 	for _, use := range regexp.MustCompile(`func Use(\w+)\(\)(?: \{|\n)`).FindAllStringSubmatch(base["a.go"]+base["m.go"], -1) {
-		cases += fmt.Sprintf("b.Run(%[1]q, func(b *testing.B) { for b.Loop() { Use%[1]s() } })\n", use[1])
-		if use[1] != "Nothing" {
-			want["All/"+use[1]] = verdict.Unsure
-		}
+		cases += benchmark(use[1], "for b.Loop() { Use"+use[1]+"() }")
+		want[use[1]] = verdict.Unsure
 	}
+	want["Nothing"] = verdict.Identical
 	const idle = "for b.Loop() { UseNothing() }"
-	base["go.mod"], base["m_test.go"] = goMod, tests("m", benchmark("Alone", idle), benchmark("All", cases), benchmark("Leaf", "Sink = UseSetUp(); "+idle),
+	base["go.mod"], base["m_test.go"] = goMod, tests("m", cases, benchmark("AfterSlowSetUp", "time.Sleep(400 * time.Millisecond); for range b.N { UseRarePath() }"),
+		benchmark("Siblings", `b.Run("before", func(b *testing.B) { `+idle+` }); b.Run("changed", func(b *testing.B) { for b.Loop() { UseClosure() } })
+			b.Run("after", func(b *testing.B) { `+idle+" })"),
+		benchmark("Leaf", "Sink = UseSetUp(); "+idle),
 		benchmark("Parent", `Sink = UseSetUp(); b.Run("child", func(b *testing.B) { `+idle+" })"))
-	for _, sandboxed := range []bool{false, true} {
-		// The new table shifts the numbers by which the compiler names the others.
-		request := newRequest(t, base, side(5, "Kept = p", "\nvar Added = []string{\"new\"}\n"))
-		request.Sandbox, request.Budget = sandboxed, 1
-		run(t, request).wantTimes(want)
-	}
+	// The new table shifts the numbers by which the compiler names the others.
+	request := newRequest(t, base, side(5, "Kept = p", "\nvar Added = []string{\"new\"}\n"))
+	request.Sandbox, request.Budget = true, 1
+	run(t, request).wantTimes(want)
 }

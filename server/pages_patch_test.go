@@ -11,6 +11,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/patchbench/patchbench/internal/model"
+	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/testbed"
 )
 
@@ -88,4 +89,17 @@ func TestThePatchPageShowsWhatADiffCanHide(t *testing.T) {
 	f.repo.Git("update-index", "--add", "--cacheinfo", "160000,"+strings.Repeat("1", 40)+",lib")
 	f.repo.Git("commit", "--quiet", "--allow-empty", "--message=Add a submodule")
 	show(model.Proposal{Head: "module", Base: "main"}).want(t, 200, ">submodule<").want(t, 200, "Subproject commit 1111")
+}
+
+func TestThePatchPageMarksTheLinesThatBenchmarksRun(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.repo.Branch("work", testbed.Files{"tiny.go": "package tiny\n\nfunc Used() {\n\tprint(1)\n}\n\nfunc Idle() {\n\tprint(2)\n}\n"})
+	c := f.submitAs(f.admin, model.Proposal{Head: "work"})
+	r := &report.Report{Functions: []report.ChangedFunction{
+		{File: "tiny.go", Name: "Used", Run: [][2]int{{3, 5}}}, {File: "tiny.go", Name: "Idle", NotRun: [][2]int{{7, 9}}},
+	}}
+	r.Conclude()
+	f.finishWith(c.ID, r)
+	f.page(c.Path()+"/patch").want(t, 200, `title="run by the benchmarks">&#43;</td><td>`+"\tprint(1)").want(t, 200, `title="not run by the benchmarks">&#43;</td><td>`+"\tprint(2)")
 }

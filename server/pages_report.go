@@ -21,14 +21,14 @@ import (
 // A reportLoader is the store's Report or Overview.
 type reportLoader func(context.Context, int64) (*report.Report, error)
 
-// revision gathers what every page of the visit's comparison shows. With a nil load it has no report.
+// revision gathers what every page of the visit's comparison shows.
 func (s *Server) revision(v *visit, load reportLoader) (r web.Revision, err error) {
 	ctx := v.request.Context()
 	r = web.Revision{
 		Comparison: v.comparison,
 		MayControl: v.caller.MayControl(v.project, v.comparison), MayReview: v.caller.RoleIn(v.project).Includes(model.Reviewer),
 	}
-	if r.State == model.Done && load != nil {
+	if r.State == model.Done {
 		if r.Report, err = load(ctx, r.ID); err != nil {
 			return r, err
 		}
@@ -82,7 +82,7 @@ func (s *Server) showRow(c echo.Context, v *visit) error {
 
 func (s *Server) showPatch(c echo.Context, v *visit) (err error) {
 	var page web.PatchPage
-	if page.Revision, err = s.revision(v, nil); err != nil {
+	if page.Revision, err = s.revision(v, s.store.Overview); err != nil {
 		return err
 	}
 	page.Files, err = s.changedFiles(v.request.Context(), v)

@@ -125,8 +125,8 @@ var allHardCases = []hardCase{
 	{worse("OnlyOnManyCPUs", 0.065, 0), `steps := 200
 	if runtime.GOMAXPROCS(0) > 1 && runtime.NumCPU() > 1 { steps = pick(200, 213) }
 	for b.Loop() { work(steps) }`},
-	{worse("SlowInSomeLayouts", 0.068, 0), `steps := 100
-	if reflect.ValueOf(work).Pointer()*0x9e3779b97f4a7c15>>62 == 0 { steps = pick(100, 130) }
+	{worse("SlowInSomeLayouts", 0.068, 0), `steps := pick(100, 130)
+	if reflect.ValueOf(work).Pointer()*0x9e3779b97f4a7c15>>62 != 0 { steps = 100 }
 	for b.Loop() { work(steps) }`},
 	{worse("AfterSibling/read", 0.20, 0), `stored := 1
 	b.Run("fill", func(b *testing.B) { work(20_000); stored = pick(50, 60); for b.Loop() { work(10) } })
@@ -172,7 +172,7 @@ func hardCases(pattern string) subject {
 		}
 		imports := ""
 		for _, name := range []string{"fmt", "os", "reflect", "runtime", "testing", "time"} {
-			if name == "testing" || strings.Contains(c.body, name+".") {
+			if name == "testing" || regexp.MustCompile(`\b`+name+`\.`).MatchString(c.body) {
 				imports += fmt.Sprintf("import %q\n", name)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/runner"
 	"github.com/patchbench/patchbench/runner/sandbox"
 	"github.com/patchbench/patchbench/runner/settings"
@@ -21,12 +22,13 @@ type compareCommand struct {
 	Patch string `placeholder:"FILE" xor:"candidate" help:"A patch file, or - for standard input. With neither this nor --head, the working tree."`
 	Exact bool   `help:"Compare the two trees as they are, and not the head with its merge base."`
 
-	Bench     string            `placeholder:"REGEXP" help:"Benchmarks to run, as for go test -bench."`
-	CPU       []settings.Procs  `name:"cpu" placeholder:"LIST" help:"Values of GOMAXPROCS to measure with, such as 1,4."`
-	Threshold settings.Percent  `placeholder:"5%" help:"The smallest change that must not be missed."`
-	Budget    settings.Duration `placeholder:"TIME" help:"The most time to spend measuring, such as 5m."`
-	Profile   bool              `help:"Profile the benchmarks that changed, and name the functions that moved."`
-	Sandbox   bool              `help:"Build and run under bubblewrap, as the service does. For a patch that you do not trust."`
+	Bench     string             `placeholder:"REGEXP" help:"Benchmarks to run, as for go test -bench."`
+	CPU       []settings.Procs   `name:"cpu" placeholder:"LIST" help:"Values of GOMAXPROCS to measure with, such as 1,4."`
+	Threshold settings.Percent   `placeholder:"5%" help:"The smallest change that must not be missed."`
+	Budget    settings.Duration  `placeholder:"TIME" help:"The most time to spend measuring, such as 5m."`
+	Skip      []report.Subsystem `enum:"gofmt,vet,unit,coverage" placeholder:"CHECKS" help:"Checks to leave out, of ${enum}."`
+	Profile   bool               `help:"Profile the benchmarks that changed, and name the functions that moved."`
+	Sandbox   bool               `help:"Build and run under bubblewrap, as the service does. For a patch that you do not trust."`
 
 	formatFlag
 }
@@ -41,7 +43,7 @@ func (c *compareCommand) Run(ctx context.Context, std streams) error {
 	}
 	request := runner.Request{
 		Repo: c.Repo, Base: c.Base, Head: c.Head, Exact: c.Exact,
-		Packages: c.Packages, Bench: c.Bench, CPU: c.CPU, Threshold: c.Threshold, Budget: c.Budget, Profile: c.Profile,
+		Packages: c.Packages, Bench: c.Bench, CPU: c.CPU, Threshold: c.Threshold, Budget: c.Budget, Skip: c.Skip, Profile: c.Profile,
 		CacheDir: filepath.Join(cache, "patchbench", "compare"), Sandbox: c.Sandbox,
 	}
 	if c.Patch != "" {

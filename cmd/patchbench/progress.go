@@ -20,6 +20,7 @@ type progressDisplay struct {
 	w       io.Writer
 	width   int // of the terminal; 0 if it is none
 	step    string
+	failing bool
 	started time.Time
 	printed time.Time
 }
@@ -35,6 +36,11 @@ func newProgressDisplay(w io.Writer) *progressDisplay {
 func (d *progressDisplay) update(p report.Progress) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if p.Failing != "" && !d.failing {
+		d.clear()
+		_, _ = fmt.Fprintf(d.w, "%s  the vote will be -1: %s\n", report.Runtime(time.Since(d.started).Seconds()), p.Failing)
+		d.failing = true
+	}
 	line := p.Step
 	if p.Total > 0 {
 		if d.width > 0 {

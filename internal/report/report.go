@@ -24,6 +24,8 @@ type Report struct {
 	Benchmarks []Row   `json:"benchmarks"`
 	// Profiles explain the benchmarks that changed, worst first, if they were asked for.
 	Profiles []Profile `json:"profiles,omitempty"`
+	// Functions are those that the patch adds or changes, if the coverage check has run.
+	Functions []ChangedFunction `json:"changed_functions,omitempty"`
 	// Notes are remarks on the whole report, such as samples that were left out.
 	Notes     []string `json:"notes,omitempty"`
 	Threshold float64  `json:"threshold"`
@@ -35,6 +37,15 @@ type Report struct {
 	Seconds float64   `json:"seconds"`
 	// URL is the report's page, if it has one. Comments link to it.
 	URL string `json:"url,omitempty"`
+}
+
+// ChangedFunction says which of a function's lines, in the candidate, the benchmarks run.
+type ChangedFunction struct {
+	File string `json:"file"`
+	Name string `json:"name"`
+	// Run and NotRun have the first and last line of each block of statements.
+	Run    [][2]int `json:"run,omitempty"`
+	NotRun [][2]int `json:"not_run,omitempty"`
 }
 
 // Revision says what one side was.
@@ -77,12 +88,13 @@ type Subsystem string
 
 // The subsystems, in the order in which they run.
 const (
-	Patch   Subsystem = "patch"
-	Gofmt   Subsystem = "gofmt"
-	Compile Subsystem = "compile"
-	Vet     Subsystem = "vet"
-	Unit    Subsystem = "unit"
-	Bench   Subsystem = "bench"
+	Patch    Subsystem = "patch"
+	Gofmt    Subsystem = "gofmt"
+	Compile  Subsystem = "compile"
+	Vet      Subsystem = "vet"
+	Unit     Subsystem = "unit"
+	Bench    Subsystem = "bench"
+	Coverage Subsystem = "coverage"
 )
 
 // Check is a row of the vote table. A subsystem may have several: its verdict
@@ -177,6 +189,8 @@ type Progress struct {
 	Total int `json:"total"`
 	// SecondsLeft is a rough forecast, or 0 if there is none.
 	SecondsLeft float64 `json:"seconds_left,omitempty"`
-	// Decided holds the time rows that are decided so far, without samples.
+	// Failing, if set, says why the vote is already certain to be -1.
+	Failing string `json:"failing,omitempty"`
+	// Decided has a row for each benchmark that is decided so far, without samples: its first that is worse, or else its time.
 	Decided []Row `json:"decided,omitempty"`
 }

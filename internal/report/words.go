@@ -45,6 +45,10 @@ func (r *Report) cleanText() {
 	for i := range r.Benchmarks {
 		r.Benchmarks[i].CleanText()
 	}
+	for i := range r.Functions {
+		f := &r.Functions[i]
+		f.File, f.Name = cleanLine(f.File), cleanLine(f.Name)
+	}
 	for i := range r.Profiles {
 		r.Profiles[i].cleanText()
 	}

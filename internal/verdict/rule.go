@@ -72,7 +72,8 @@ func (r Rule) judgeLogRatio(e estimate, at levels, better Direction) Judgement {
 		j.Low, j.High = min(j.Low, 0), max(j.High, 0)
 	}
 	sameLow, sameHigh := interval(at.same)
-	moved := (j.Low > 0 || j.High < 0) && math.Abs(j.Change) > r.Threshold/2
+	// Without the margin, a real change of well under half the threshold would often pass that by noise.
+	moved := (j.Low > 0 || j.High < 0) && math.Abs(j.Change)-1.5*e.stderr > r.Threshold/2
 	j.Cleared = better != Undeclared && max(better.loss(sameLow), better.loss(sameHigh)) < r.Threshold && !e.mayHideHump
 	switch {
 	case better == Undeclared:

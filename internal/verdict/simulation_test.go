@@ -110,6 +110,18 @@ func TestChangesOfTheThresholdAreFound(t *testing.T) {
 	}
 }
 
+func TestARealButSlightChangeIsRarelyFlagged(t *testing.T) {
+	const runs = 2000
+	r, flagged := rand.New(rand.NewPCG(5, 0)), 0
+	for range runs {
+		next := independent(func(r *rand.Rand) float64 { return 0.016 * r.NormFloat64() })(r)
+		flagged += count(sampleUntilDecided(ruleFor(12), next, DefaultThreshold/3).Verdict == Worse)
+	}
+	if t.Logf("%d of %d flagged", flagged, runs); flagged*100 > 2*runs {
+		t.Error("want at most 2%")
+	}
+}
+
 func TestSlowLayoutsOnOneSideAreNotMissed(t *testing.T) {
 	const runs = 2000
 	for _, hump := range []float64{0.10, 0.15, 0.20, 0.30} {

@@ -153,3 +153,22 @@ func (b Binary) Command(flags ...string) sandbox.Command {
 	}
 	return sandbox.Command{Args: args, Dir: b.Dir}
 }
+
+// Links reports whether a package goes into the program.
+func (p *Program) Links(importPath string) bool {
+	return slices.ContainsFunc(p.pkg.parts, func(part linked) bool { return part.importPath == importPath })
+}
+
+// WithCoverage links the tests again, with counters in these packages.
+func (p *Program) WithCoverage(ctx context.Context, importPaths []string) (Binary, error) {
+	binary := p.Plain
+	binary.Path = filepath.Join(p.dir, "covered"+filepath.Ext(binary.Path))
+	log, err := p.source.runGo(ctx, goCall{box: p.linkBox(), module: p.module, verb: "test", args: []string{
+		"-c", "-vet=off", "-overlay=" + p.module.overlay, "-ldflags=" + p.module.flag("ldflags") + " -s -w",
+		"-coverpkg=" + strings.Join(importPaths, ","), "-o", binary.Path, p.pkg.ImportPath,
+	}})
+	if err != nil {
+		err = fmt.Errorf("%s%w", log, err)
+	}
+	return binary, err
+}

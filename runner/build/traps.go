@@ -21,8 +21,8 @@ import (
 // A function counts if its machine code differs, or any data that it refers to.
 type Trapped struct {
 	Binary
-	// Traps has the trap, and Code what it replaced, by address. With none, no change is linked in.
-	Traps, Code map[uint64][]byte
+	// Traps counts them. With none, no change is linked in.
+	Traps int
 }
 
 var trapInstructions = map[elf.Machine][]byte{elf.EM_X86_64: {0xcc}, elf.EM_AARCH64: {0x00, 0x00, 0x20, 0xd4}}
@@ -163,19 +163,17 @@ func plantTraps(like Binary, path string, addresses []uint64) (_ *Trapped, err e
 	if err != nil {
 		return nil, err
 	}
-	t := &Trapped{Binary: like, Traps: map[uint64][]byte{}, Code: map[uint64][]byte{}}
+	t := &Trapped{Binary: like, Traps: len(addresses)}
 	t.Path = path
 	trap := trapInstructions[parsed.Machine]
-	for _, address := range slices.Compact(slices.Sorted(slices.Values(addresses))) {
+	for _, address := range addresses {
 		i := slices.IndexFunc(parsed.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_LOAD && address-p.Vaddr < p.Filesz })
 		if i < 0 {
 			return nil, nil
 		}
 		offset := int64(parsed.Progs[i].Off + address - parsed.Progs[i].Vaddr)
-		t.Traps[address], t.Code[address] = trap, make([]byte, len(trap))
-		_, errRead := file.ReadAt(t.Code[address], offset)
-		if _, err := file.WriteAt(trap, offset); err != nil || errRead != nil {
-			return nil, errors.Join(errRead, err)
+		if _, err := file.WriteAt(trap, offset); err != nil {
+			return nil, err
 		}
 	}
 	return t, nil

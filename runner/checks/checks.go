@@ -1,5 +1,5 @@
-// Package checks makes the gofmt, compile, vet and unit rows of a report. Each
-// holds against the patch only what the patch made worse.
+// Package checks makes the gofmt, compile, vet, unit and coverage rows of a report.
+// Each holds against the patch only what the patch made worse.
 package checks
 
 import (

@@ -8,6 +8,7 @@ package harness
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -58,7 +59,7 @@ type Process interface {
 type Target struct {
 	Name string
 	// Before has the iterations to run of those that come first, since they may leave it something.
-	// A sibling that it does not list gets one.
+	// A sibling that it does not list gets one, unless that ends the process.
 	Before func(name string) (iterations int, listed bool)
 	Core   sandbox.Core
 	// Patience bounds the wait for any one step.
@@ -98,7 +99,7 @@ type Run struct {
 	Intervals []Interval
 	// SetupEnd marks where the set-up ended, in the harness's own terms.
 	SetupEnd int
-	// Printed is what the benchmark printed, and CPU the name of the processor.
+	// Printed is the start of what the benchmark printed, and CPU the name of the processor.
 	Printed, CPU string
 }
 
@@ -113,6 +114,12 @@ type Failure struct {
 }
 
 func (f *Failure) Error() string { return f.Reason }
+
+// MaxBenchmarks is the most that one comparison will time.
+const MaxBenchmarks = 10_000
+
+// ErrTooMany is the error for more.
+var ErrTooMany = fmt.Errorf("the benchmarks are over the limit of %d in one run; choose some with --bench or in .patchbench.yaml", MaxBenchmarks)
 
 // MaxStrikes is how often in a row a benchmark may fail before it counts as failing. One flaky run is nobody's fault.
 const MaxStrikes = 4

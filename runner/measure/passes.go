@@ -59,11 +59,7 @@ func (g *group) before(t *schedule.Trial, inOrder bool) func(string) (int, bool)
 		if !listed || !inOrder && !strings.HasPrefix(name, topLevel+"/") {
 			return 0, listed
 		}
-		stage, plan := earlier.State()
-		if stage == schedule.Preparing || plan.Length == 0 {
-			return 0, false
-		}
-		return plan.AsPredecessor(inOrder), true
+		return earlier.AsPredecessor(inOrder)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
 	"github.com/patchbench/patchbench/runner/schedule"
 )
 
@@ -80,7 +81,8 @@ func (s *session) report(stage schedule.Stage) {
 				left += t.TimeLeft()
 			}
 			if now == schedule.Closed {
-				row := g.rowsOf(t)[0]
+				rows := g.rowsOf(t)
+				row := rows[max(slices.IndexFunc(rows, func(r report.Row) bool { return r.Verdict == verdict.Worse && !r.Advisory }), 0)]
 				row.Samples = report.Samples{}
 				row.CleanText()
 				p.Decided = append(p.Decided, row)

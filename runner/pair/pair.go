@@ -24,11 +24,13 @@ type Pair struct {
 	processes [2]harness.Process
 	// core is where both run if they are to have one, and start if they are to have all.
 	core sandbox.Core
+	// skipped is set once they may have passed over a benchmark.
+	skipped bool
 }
 
 // Open starts nothing yet.
 func Open(layouts [2]harness.Layout, procs int, core sandbox.Core) *Pair {
-	return &Pair{[2]harness.Process{layouts[0].Open(procs), layouts[1].Open(procs)}, core}
+	return &Pair{processes: [2]harness.Process{layouts[0].Open(procs), layouts[1].Open(procs)}, core: core}
 }
 
 // Close ends both processes.
@@ -43,9 +45,10 @@ func (p *Pair) Run(ctx context.Context, target harness.Target, r schedule.Reques
 	if r.OneCore {
 		target.Core = p.core
 	}
-	if r.Apart {
+	if r.Apart || r.InOrder && p.skipped {
 		p.Close()
 	}
+	p.skipped = !r.InOrder
 	first := rand.N(2)
 	var players [2]*player
 	for _, side := range []int{first, 1 - first} {

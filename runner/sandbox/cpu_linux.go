@@ -88,21 +88,6 @@ func (p *Process) Pin(core Core) {
 	}
 }
 
-// Overwrite puts bytes into the process's memory, by address, even where that holds its code.
-func (p *Process) Overwrite(content map[uint64][]byte) error {
-	memory, err := os.OpenFile("/proc/"+strconv.Itoa(p.pid)+"/mem", os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	defer closeAll(memory)
-	for address, bytes := range content {
-		if _, err := memory.WriteAt(bytes, int64(address)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // threads lists the process's, oldest first.
 func (p *Process) threads() []string {
 	dir, err := os.Open("/proc/" + strconv.Itoa(p.pid) + "/task")

@@ -50,9 +50,6 @@ func (*Process) Resume() {}
 // Pin does nothing.
 func (*Process) Pin(Core) {}
 
-// Overwrite fails.
-func (*Process) Overwrite(map[uint64][]byte) error { return errors.ErrUnsupported }
-
 // Idle is not known.
 func (*Process) Idle() bool { return false }
 

@@ -26,9 +26,12 @@ type check struct {
 // needsCheck is false for rounds that are long themselves.
 func (p Plan) needsCheck() bool { return 2*p.iterations(p.Length) <= p.iterations(LongRun) }
 
-// longRun gives each side a count of its own, as go test would, if one is much the slower.
-func (p Plan) longRun() Request {
+// longRun goes by what the rounds cost. It gives each side a count of its own, as go test would, if one is much the slower.
+func (p Plan) longRun(shorts []Sample) Request {
 	const much = 1.25
+	for side := range p.PerOp {
+		p.PerOp[side] = verdict.Median(each(shorts, func(s Sample) float64 { return s[side].cost() }))
+	}
 	r := p.watched(p.iterations(LongRun))
 	for side, effort := range r.Efforts {
 		if share := float64(LongRun) / float64(effort.Expected); share < 1/much || share > much {
@@ -47,7 +50,9 @@ func checkOf(shorts []Sample, long Sample, thresholdOf func(unit string) float64
 	// A long run is steadier than a short one, though less so than its length suggests.
 	steadier := max(float64(shorts[0][base].Iterations)/float64(long[base].Iterations), 1.0/20)
 	a, b := verdict.Pseudomedian(short), logRatio(long)
-	c := check{gap: b - a, variance: math.Pow(spread(short), 2) * (1/float64(len(short)) + steadier)}
+	// The spread of a few runs may be low by luck, and the runs go on until it is.
+	n := float64(len(short))
+	c := check{gap: b - a, variance: math.Pow(spread(short)*(1+2/n), 2) * (1/n + steadier)}
 	if a*b > 0 {
 		c.change = min(math.Abs(a), math.Abs(b))
 	}
@@ -87,23 +92,38 @@ const (
 	memoryDisagrees
 )
 
+func gapOf(checks []check) (gap, stderr float64) {
+	gaps := each(checks, func(c check) float64 { return c.gap })
+	variance := max(stats.Mean(each(checks, func(c check) float64 { return c.variance })), math.Pow(spread(gaps), 2))
+	return verdict.Pseudomedian(gaps), math.Sqrt(variance / float64(len(checks)))
+}
+
+// bearOut reports whether long runs would flag a change too. A gap too small to hide a change can still make one.
+func bearOut(checks []check, time unit) bool {
+	if len(checks) == 0 || time.power != 1 {
+		return true
+	}
+	gap, stderr := gapOf(checks)
+	change := math.Log1p(time.judgement.Change)
+	return math.Abs(change)+gap*math.Copysign(1, change)-stderr > math.Log1p(time.Threshold/2)
+}
+
 // weigh also returns as much of the gap as noise does not explain. Agreement has to be shown: a gap of the threshold must be ruled out.
 func weigh(checks []check, threshold float64) (agreement, float64) {
-	n, gaps := float64(len(checks)), each(checks, func(c check) float64 { return c.gap })
-	gap := verdict.Pseudomedian(gaps)
-	stderr := math.Sqrt(max(stats.Mean(each(checks, func(c check) float64 { return c.variance })), math.Pow(spread(gaps), 2)) / n)
+	n := float64(len(checks))
+	gap, stderr := gapOf(checks)
 	// A gap matters less beside a change that is large anyway.
 	most := max(threshold, verdict.Median(each(checks, func(c check) float64 { return c.change }))/3)
 	memoryDiffers := checks[len(checks)-1].memoryDiffers
 	switch size := math.Abs(gap); {
-	case !memoryDiffers && size+2*stderr <= most && size <= most/2:
+	case !memoryDiffers && size+agreeErrors*stderr <= most && size <= mostGap*most:
 		return agree, math.Copysign(max(size-stderr, 0), gap)
 	case len(checks) == 1: // which may have met a stall
 	case memoryDiffers && checks[len(checks)-2].memoryDiffers:
 		return memoryDisagrees, gap
 	case size-2*stderr > most/2:
 		return timeDisagrees, gap
-	case len(checks) >= mostChecks:
+	case len(checks) >= mostChecks, agreeErrors*stderr*math.Sqrt(n/mostChecks) > most: // the rest could not be enough
 		return unresolved, gap
 	}
 	return open, gap
@@ -132,7 +152,7 @@ func (p Plan) runCheck(round func() error, shorts *[]Sample, run RunFunc, thresh
 		err = round()
 	}
 	if err == nil {
-		long, err = run(p.longRun())
+		long, err = run(p.longRun(*shorts))
 	}
 	if suited := p.suited(long, threshold); err != nil || suited != p {
 		return suited, long, err

@@ -28,6 +28,8 @@ type Plan struct {
 	SetupEnd [2]int
 	// Cold is what a process's first run costs more than the next.
 	Cold time.Duration
+	// Crowding is the share that turns add to its cost, and so may take from a change.
+	Crowding float64
 }
 
 var slowness = map[report.Method]int{report.SharedCore: 0, report.AllCores: 1, report.Alternating: 2}
@@ -66,9 +68,6 @@ func (p Plan) request(iterations int) Request {
 	default:
 		r.Turn = shortTurn
 	}
-	if p.Apart {
-		r.WarmUp = p.warmUp()
-	}
 	return r
 }
 
@@ -83,8 +82,9 @@ func (p Plan) watched(iterations int) Request {
 }
 
 // warmUp is the iterations that bring a process to where go test's earlier runs would have, or 0 if that does not matter.
+// Apart there is none, since go test calls a benchmark with b.Loop only once, and some cannot be called again.
 func (p Plan) warmUp() int {
-	if p.Length >= slowRun && p.Cold < p.Length/10 {
+	if p.Apart || p.Length >= slowRun && p.Cold < p.Length/10 {
 		return 0
 	}
 	return p.iterations(min(p.Length, noisyRun) / 4)
@@ -93,19 +93,6 @@ func (p Plan) warmUp() int {
 // RoundCost is roughly how long one round takes.
 func (p Plan) RoundCost() time.Duration {
 	return 2*p.Setup + duration((p.PerOp[base]+p.PerOp[candidate]+2*p.Untimed)*float64(p.iterations(p.Length)))
-}
-
-// AsPredecessor is how many iterations to run for the sake of a later benchmark, which may use what this one leaves.
-// A dear one is left out unless that is known to matter.
-func (p Plan) AsPredecessor(needed bool) int {
-	const cheap = shortRun / 8
-	switch {
-	case needed:
-		return p.iterations(p.Length)
-	case p.Setup+duration(max(p.PerOp[base], p.PerOp[candidate])) < 2*cheap:
-		return p.iterations(cheap)
-	}
-	return 0
 }
 
 // suited returns the plan with the method that a watched sample calls for.
@@ -118,8 +105,12 @@ func (p Plan) suited(s Sample, threshold float64) Plan {
 		return p
 	}
 	b, c := s[base].Background, s[candidate].Background
-	if b > mostBackground || c > mostBackground {
-		return p.atLeast(report.AllCores, who(b > mostBackground, c > mostBackground)+" runs in parallel")
+	most := mostBackground
+	if !p.Collects && max(s[base].Spent, s[candidate].Spent) >= LongRun/2 {
+		most = max(threshold, leastBackground)
+	}
+	if b > most || c > most {
+		return p.atLeast(report.AllCores, who(b > most, c > most)+" runs in parallel")
 	}
 	// Work that would go on beside it counts in full here, so the sides must have about as much.
 	d := p.dilution(s)

@@ -62,6 +62,7 @@ func (t *Trial) Sample(run RunFunc, layout Layout) (err error) {
 	t.mu.Unlock()
 
 	var samples []Sample
+	run = insisting(run)
 	round := func() error {
 		r := plan.request(plan.variedIterations())
 		if len(samples) == 0 {
@@ -92,7 +93,14 @@ func (t *Trial) Sample(run RunFunc, layout Layout) (err error) {
 		if next != plan {
 			t.replan(next)
 		} else if t.record(samples, layout) && verdict.IsLook(len(t.logRatios)) {
-			if t.look(); len(t.logRatios) == verdict.MaxLayouts || !t.anyUnit(unit.undecided) && t.checked {
+			t.look()
+			switch borneOut := !t.checked || !t.units[0].judgement.Verdict.Changed() || bearOut(t.checks, t.units[0]); {
+			case !borneOut && len(t.checks) >= mostChecks/2:
+				t.replan(plan.lengthened(unresolved))
+			case !borneOut:
+				t.checked = false
+				t.look()
+			case len(t.logRatios) == verdict.MaxLayouts || !t.anyUnit(unit.undecided) && t.checked:
 				t.stage = Closed
 			}
 		}
@@ -157,6 +165,9 @@ func (t *Trial) look() {
 	var doubt verdict.Doubt
 	if t.plan.Method == report.SharedCore {
 		doubt = t.dilution
+	}
+	if t.plan.Method != report.Alternating && t.plan.Crowding > doubt.Dilution {
+		doubt.Dilution = t.plan.Crowding
 	}
 	doubt.Below, doubt.Above = max(-t.gap, 0)+t.queued.Below/layouts, max(t.gap, 0)+t.queued.Above/layouts
 	for i, u := range t.units {

@@ -34,8 +34,11 @@ const onceShare, unevenOnceShare = 1.0 / 30, 1.0 / 100
 
 // What a shortcut may hide. Those in thresholds are multiples of the row's.
 const (
-	// mostBackground is the share of the work that other threads may do, if the sides are to share a core.
-	mostBackground = 0.35
+	// mostBackground is the share of the work that the collector may do on other threads, if the sides are to share
+	// a core. Other work there may not pass the threshold, or leastBackground, which the runtime itself can need.
+	mostBackground, leastBackground = 0.35, 0.04
+	// uncollected is what can be allocated without starting a collection.
+	uncollected = 1 << 20
 	// offloadedPerBackground turns that share into all that a second core would have taken on.
 	// With only one, the benchmark's own thread is made to do about twice as much again of the collecting.
 	offloadedPerBackground = 3
@@ -45,8 +48,12 @@ const (
 	collectingRate = 50e6
 	// mostIdle is the share of glances that may find a side waiting. A paused side would go on waiting for free.
 	mostIdle = 0.01
-	// leastInTurns is the share of its usual cost below which a benchmark must be following the clock through its pauses.
-	leastInTurns = 0.9
+	// leastInTurns and mostInTurns bound a benchmark's cost in turns, as a multiple of that alone. Below, it
+	// follows the clock through its pauses. Above, the slower side gains too much by ending with the caches to itself.
+	leastInTurns, mostInTurns = 0.9, 1.2
+	// Long and short runs agree if the gap between them is within mostGap thresholds, and within
+	// one with this many standard errors added. Looser, and a cost of the threshold slips through too often.
+	mostGap, agreeErrors = 0.4, 2.5
 	// mostLevel is the factor by which a cost may move, as the machine changes pace, before the benchmarks left out ahead of it are blamed.
 	mostLevel = 2
 	// unitSlack is how closely a custom unit must follow the time, or stay put, for turns to be allowed for.

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -40,8 +41,8 @@ type Trial struct {
 	checking bool
 	// spent is the time that it has taken, with its share of the layouts' cost.
 	spent time.Duration
-	// failures are those since the last run that gave a result.
-	failures []*Failure
+	// failure is the one that closed it.
+	failure *Failure
 	// verdict and reason are set if it closed with no measurement, and cutShort if it was given up as not worth more.
 	verdict  verdict.Verdict
 	reason   string
@@ -60,11 +61,26 @@ func (t *Trial) State() (Stage, Plan) {
 	return t.stage, t.plan
 }
 
+// AsPredecessor is how many iterations to run for the sake of a later benchmark, which may use what
+// this one leaves: a few, unless a round's worth is known to be needed. It is false if this one may not run.
+func (t *Trial) AsPredecessor(needed bool) (iterations int, runs bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case t.stage == Preparing || t.failure != nil:
+		return 0, false
+	case needed:
+		return t.plan.iterations(t.plan.Length), true
+	}
+	return t.plan.iterations(shortRun / 10), true
+}
+
 func (t *Trial) thresholdOf(unit string) float64 { return t.policyOf(unit).Threshold }
 
 // Prepare needs the whole machine, and the trials of a suite in their order.
 func (t *Trial) Prepare(run RunFunc) error {
 	_, before := t.State()
+	run = insisting(run)
 	plan, alone, err := before.size(run)
 	var inTurns []Sample
 	if err == nil && t.Outcome != verdict.Added {
@@ -114,17 +130,17 @@ func (t *Trial) commit(before Plan, err error, apply func()) error {
 		return err
 	case t.plan != before || t.stage == Closed:
 	case err == nil:
-		t.failures = nil
 		apply()
 	case !failed:
 		before.InOrder = true
 		t.replan(before)
 	case !before.Apart: // as with a fixed port or file
-		before = before.atLeast(report.Alternating, "it fails beside its twin")
+		before = before.atLeast(report.Alternating, "it fails beside its twin, or when run again")
 		before.Apart, before.InOrder = true, true
+		before.Length = max(before.Length, min(time.Duration(float64(before.Cold)/onceShare), fullRun))
 		t.replan(before)
 	default:
-		t.strike(failure)
+		t.fail(failure)
 	}
 	return nil
 }
@@ -139,19 +155,29 @@ func (t *Trial) replan(plan Plan) {
 	}
 }
 
-// strike closes a trial that keeps failing. The candidate is to blame only if the base passed every time.
-func (t *Trial) strike(failure *Failure) {
-	t.failures = append(t.failures, failure)
-	strikes := 0
-	for _, f := range t.failures {
-		if strikes += f.Strikes(); f.Side == base {
-			failure = f
+// insisting repeats a run that fails even apart, since one flaky run is nobody's fault.
+// The failure is the candidate's only if the base passed every time.
+func insisting(run RunFunc) RunFunc {
+	return func(r Request) (Sample, error) {
+		var onBase error
+		for strikes := 0; ; {
+			s, err := run(r)
+			failure, failed := errors.AsType[*Failure](err)
+			if !failed || !r.Apart {
+				return s, err
+			}
+			if strikes += failure.Strikes(); failure.Side == base {
+				onBase = err
+			}
+			if strikes >= harness.MaxStrikes {
+				return s, cmp.Or(onBase, err)
+			}
 		}
 	}
-	if strikes < harness.MaxStrikes {
-		return
-	}
-	t.stage, t.failures = Closed, []*Failure{failure}
+}
+
+func (t *Trial) fail(failure *Failure) {
+	t.stage, t.failure = Closed, failure
 	switch {
 	case t.Outcome == verdict.Added && failure.Absent:
 		t.verdict, t.reason = verdict.Skipped, "its name changes from run to run"
@@ -168,12 +194,11 @@ func OnTheBase(cause string) string { return "fails on the base: " + cause }
 // Log has the output of a benchmark that failed, or the start of what it prints.
 func (t *Trial) Log() (log string) {
 	if t.verdict != "" {
-		return fmt.Sprintf("%s, on the %s: %s\n%s", t.Name, t.failures[0].Side, t.failures[0].Reason, t.failures[0].Log)
+		return fmt.Sprintf("%s, on the %s: %s\n%s", t.Name, t.failure.Side, t.failure.Reason, t.failure.Log)
 	}
-	const most = 2000
 	for _, side := range sides {
 		if printed := t.alone[side].Printed; printed != "" {
-			log += fmt.Sprintf("%s prints, on the %s:\n%.*s\n", t.Name, side, most, printed)
+			log += fmt.Sprintf("%s prints, on the %s:\n%s\n", t.Name, side, printed)
 		}
 	}
 	return log

@@ -35,6 +35,13 @@ func (m *moment) pick(onBase, onCandidate float64) float64 {
 	return onBase
 }
 
+// collect allocates, with a share of the work on other threads once that brings a collection.
+func (m *moment) collect(bytesPerOp, background float64) {
+	if m.bytes = m.n * bytesPerOp; m.bytes > 4<<20 {
+		m.background = background
+	}
+}
+
 func (m *moment) run() Run {
 	spent := m.seconds * math.Exp(m.noise*math.Sqrt(0.01/max(m.seconds, 0.001))*m.random.NormFloat64())
 	timed := spent
@@ -103,6 +110,18 @@ func TestHardCases(t *testing.T) {
 		"fivefold":      {func(m *moment) { m.seconds *= m.pick(1, 5) }, verdict.Worse, 4, shared, ""},
 		"a second long": {func(m *moment) { m.seconds = m.n * m.pick(1, 1.1) }, verdict.Worse, 0.1, shared, ""},
 		"a timed set-up that weighs little under go test": {func(m *moment) { m.seconds += m.pick(0.001, 0.005) }, verdict.Same, unknown, shared, ""},
+		"3% slower in short runs, and 1% in long ones": {func(m *moment) {
+			if m.n < 30_000 {
+				m.seconds *= m.pick(1, 1.022)
+			}
+			m.seconds *= m.pick(1, 1.01)
+		}, verdict.Same, 0.01, shared, ""},
+		"work on a helper no longer overlaps": {func(m *moment) {
+			if m.background = 0.3; !m.OneCore {
+				m.seconds *= m.pick(0.7, 1)
+			}
+		}, verdict.Worse, 1/0.7 - 1, all, "it runs in parallel"},
+		"it fails one run in ten, on either side": {func(m *moment) { m.fails = m.random.IntN(20) == 0 }, verdict.Same, 0, alternating, ""},
 		"made parallel": {func(m *moment) {
 			if m.background = m.pick(0, 0.9); !m.OneCore {
 				m.seconds *= m.pick(1, 0.5)
@@ -125,24 +144,19 @@ func TestHardCases(t *testing.T) {
 				m.seconds *= m.pick(1, 1.06)
 			}
 		}, verdict.Worse, 0.06, shared, "longer runs"},
-		"a rare cost of 6%, in much noise": {func(m *moment) {
-			if m.noise = 0.12; m.n > 30_000 {
-				m.seconds *= m.pick(1, 1.06)
-			}
-		}, verdict.Worse, 0.06, shared, "longer runs"},
 		"6.5% slower only with more than one CPU, and collecting": {func(m *moment) {
 			if m.bytes = 2000 * m.n; !m.Efforts[base].OneProc {
 				m.seconds *= m.pick(1, 1.065)
 			}
 		}, verdict.Worse, 0.065, shared, "longer runs"},
 		"6% slower, behind less collection that other cores would do": {func(m *moment) {
-			m.bytes, m.background = m.n*m.pick(2000, 1000), m.pick(0.1, 0.05)
+			m.collect(m.pick(2000, 1000), m.pick(0.1, 0.05))
 			if m.seconds *= m.pick(1, 1.06); m.OneCore {
 				m.seconds += m.n * m.pick(3e-6, 1.5e-6)
 			}
 		}, verdict.Worse, 0.06, all, "different work"},
 		"5% slower, diluted by collection": {func(m *moment) {
-			m.bytes, m.background = m.n*2000, 0.1
+			m.collect(2000, 0.1)
 			if m.seconds *= m.pick(1, 1.05); m.OneCore {
 				m.seconds += m.n * 3e-6
 			}
@@ -152,6 +166,11 @@ func TestHardCases(t *testing.T) {
 				m.seconds = m.n * m.pick(8e-6, 8.3e-6)
 			}
 		}, verdict.Worse, 0.1, alternating, "follows the clock"},
+		"the sides crowd each other": {func(m *moment) {
+			if m.seconds *= m.pick(1, 1.06); m.Turn > 0 {
+				m.seconds = m.n * m.pick(20e-6, 20.6e-6)
+			}
+		}, verdict.Worse, 0.06, alternating, "crowd each other"},
 		"it reads what a sibling left": {func(m *moment) {
 			if m.InOrder {
 				m.seconds *= m.pick(10, 20)
@@ -185,6 +204,26 @@ func TestHardCases(t *testing.T) {
 				t.Errorf("%d of %d are wrong, such as %s %s %q %+v", len(wrong), runs, wrong[0].Verdict, wrong[0].Method, wrong[0].MethodNote, wrong[0].Cells())
 			}
 		})
+	}
+}
+
+func TestACostThatOnlyLongRunsShowIsSeldomMissed(t *testing.T) {
+	const runs = 400
+	for _, noise := range []float64{0.02, 0.035, 0.06, 0.12} {
+		cleared := 0
+		for seed := range uint64(runs) {
+			row := simulate(t, seed, func(m *moment) {
+				if m.noise = noise; m.n > 30_000 {
+					m.seconds *= m.pick(1, 1.05)
+				}
+			})[0]
+			if row.Cleared {
+				cleared++
+			}
+		}
+		if t.Logf("noise %g: %d of %d cleared", noise, cleared, runs); cleared*20 > runs {
+			t.Error("want at most 5%")
+		}
 	}
 }
 

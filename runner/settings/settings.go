@@ -50,9 +50,10 @@ type Rule struct {
 
 // Checks give the weight of each check that a project may change.
 type Checks struct {
-	Gofmt Weight `yaml:"gofmt"`
-	Vet   Weight `yaml:"vet"`
-	Unit  Weight `yaml:"unit"`
+	Gofmt    Weight `yaml:"gofmt"`
+	Vet      Weight `yaml:"vet"`
+	Unit     Weight `yaml:"unit"`
+	Coverage Weight `yaml:"coverage"`
 }
 
 // Service is a server that some packages' benchmarks need. Each side gets its own.
@@ -140,9 +141,9 @@ func (s *Settings) BenchmarkTimeout() time.Duration {
 	return time.Minute
 }
 
-// WeightOf returns the weight of gofmt, vet or unit.
+// WeightOf returns the weight of gofmt, vet, unit or coverage.
 func (s *Settings) WeightOf(check report.Subsystem) Weight {
-	chosen := map[report.Subsystem]Weight{report.Gofmt: s.Checks.Gofmt, report.Vet: s.Checks.Vet, report.Unit: s.Checks.Unit}[check]
+	chosen := map[report.Subsystem]Weight{report.Gofmt: s.Checks.Gofmt, report.Vet: s.Checks.Vet, report.Unit: s.Checks.Unit, report.Coverage: s.Checks.Coverage}[check]
 	switch {
 	case chosen != "":
 		return chosen

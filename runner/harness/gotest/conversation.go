@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/patchbench/patchbench/runner/build"
@@ -111,9 +112,9 @@ func (c *conversation) ending() error {
 	}
 	log := c.output.take() + string(c.output.line)
 	if err == nil {
-		return &harness.Failure{Reason: "the program ended without running it", Log: log, Absent: true}
+		return &harness.Failure{Reason: "the program ended without running it", Log: logOf(log), Absent: true}
 	}
-	return &harness.Failure{Reason: causeOf(log, err), Log: log + err.Error() + "\n", Hung: sandbox.IsLimit(err)}
+	return &harness.Failure{Reason: causeOf(log, err), Log: logOf(log) + err.Error() + "\n", Hung: sandbox.IsLimit(err)}
 }
 
 // close lets the program finish, so that its clean-ups run, but does not wait long.
@@ -140,6 +141,15 @@ var (
 	logLine   = regexp.MustCompile(`(?m)^\s+\S+\.go:\d+: (.+)`)
 )
 
+// logOf keeps the start and the end of a failure's output, since each of thousands may print megabytes.
+func logOf(printed string) string {
+	const half = 16 << 10
+	if len(printed) <= 2*half {
+		return printed
+	}
+	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", printed[:half], len(printed)-2*half, printed[len(printed)-half:])
+}
+
 // causeOf picks from a benchmark's output the line that best says why it stopped.
 func causeOf(log string, exit error) string {
 	const longest = 200
@@ -154,5 +164,5 @@ func causeOf(log string, exit error) string {
 		return status
 	}
 	cause := cmp.Or(crashLine.FindString(log), logged, status)
-	return cause[:min(len(cause), longest)]
+	return strings.Clone(cause[:min(len(cause), longest)])
 }

@@ -105,6 +105,9 @@ func listAll(ctx context.Context, binary build.Binary, selection Selection, name
 func (c *conversation) walk(ctx context.Context, wanted func(name string) bool) (listing Listing, began bool, err error) {
 	for {
 		m, err := c.listen(ctx)
+		if err == nil && len(listing) > harness.MaxBenchmarks {
+			err = harness.ErrTooMany
+		}
 		if err != nil {
 			return listing, began, err
 		}
@@ -114,7 +117,7 @@ func (c *conversation) walk(ctx context.Context, wanted func(name string) bool) 
 		} else if end, run, _ := readDone(m.rest); m.verb == "done" && end != parent {
 			found := Found{Name: c.at(), FirstRun: run.Timed}
 			if end != ran {
-				found.Trouble, found.Reason, found.Log = verdict.Failed, causeOf(log, nil), log
+				found.Trouble, found.Reason, found.Log = verdict.Failed, causeOf(log, nil), logOf(log)
 			}
 			if end == skipped {
 				found.Trouble = verdict.Skipped

@@ -43,8 +43,8 @@ func (p *process) Seek(ctx context.Context, to harness.Target) error {
 		}
 		culprit := p.life.at()
 		p.abandon()
-		switch {
-		case isFailure && culprit != "" && !leadsTo(culprit, to.Name):
+		switch _, listed := to.Before(culprit); {
+		case isFailure && culprit != "" && !leadsTo(culprit, to.Name) && !listed:
 			p.program.fatal.Store(culprit, failure) // which has a row of its own
 		case !isFailure || isNew:
 			return err
@@ -99,6 +99,11 @@ func (p *process) iterationsOnTheWay(to harness.Target) int {
 	return 0
 }
 
+func topLevelOf(name string) string {
+	topLevel, _, _ := strings.Cut(name, "/")
+	return topLevel
+}
+
 func leadsTo(parent, name string) bool { return strings.HasPrefix(name, parent+"/") }
 
 func (p *process) Ready(ctx context.Context, effort harness.Effort) error {
@@ -140,12 +145,14 @@ func (p *process) Wait(ctx context.Context) (run harness.Run, err error) {
 		p.early = &m
 	}
 	end, run, err := readDone(p.early.rest)
-	run.Printed, run.CPU = p.life.output.take(), p.life.cpu
+	printed := p.life.output.take()
 	// The message comes from the code under test, so it has to square with what we asked for.
 	if err != nil || end != ran || run.Iterations != p.effort.Iterations {
-		return run, &harness.Failure{Reason: cmp.Or(causeOf(run.Printed, nil), "it gave no result"), Log: run.Printed}
+		return run, &harness.Failure{Reason: cmp.Or(causeOf(printed, nil), "it gave no result"), Log: logOf(printed)}
 	}
-	p.noteUnits(run.Printed)
+	const mostPrinted = 2000
+	p.noteUnits(printed)
+	run.Printed, run.CPU = strings.Clone(printed[:min(len(printed), mostPrinted)]), p.life.cpu
 	declared, _ := benchout.Parse([]byte(p.declared)) // its lines are short
 	run.Better = declared.Better
 	return run, nil

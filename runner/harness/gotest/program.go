@@ -20,14 +20,6 @@ type Program struct {
 	fatal sync.Map
 }
 
-// lostAny reports whether a benchmark has had to be left out on the way to another.
-func (p *Program) lostAny() bool {
-	for range p.fatal.Range {
-		return true
-	}
-	return false
-}
-
 // Layout implements harness.Program.
 func (p *Program) Layout(ctx context.Context, seed uint32, core sandbox.Core) (harness.Layout, error) {
 	if seed == 0 {

@@ -4,48 +4,43 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/patchbench/patchbench/internal/verdict"
 	"github.com/patchbench/patchbench/runner/build"
 	"github.com/patchbench/patchbench/runner/harness"
 	"github.com/patchbench/patchbench/runner/sandbox"
 )
 
 const (
-	// briefRun shows what a benchmark costs, and catches most of those that run the change.
+	// briefRun catches most of the benchmarks that run the change, and shows which are parallel.
 	briefRun = 3 * time.Millisecond
-	// alikeCost is the factor within which a benchmark costs the same with and without the siblings that run the change.
-	alikeCost = 1.3
-	// dearRestart is the set-up past which finding out is not worth a new process for each sub-benchmark that crashes.
-	dearRestart = time.Second
 	// parallelShare is the work on other threads that makes a benchmark need all the cores, so as to meet its contended paths.
 	parallelShare = 0.3
 )
 
-// Watch finds the benchmarks that do not run the change. Whatever goes wrong with one, it is not among them.
+// Watch finds the benchmarks that do not run the change. Whatever goes wrong with one, it is not among
+// them. Nor are its later siblings, since it may leave them something else to work on.
 type Watch struct {
-	Trapped   *build.Trapped
+	// Binary crashes if it runs the change.
+	Binary    build.Binary
 	Selection Selection
 	Procs     int
 	// Length is how long each must run, to show its rare paths. Patience bounds the wait for any one step.
 	Length, Patience time.Duration
+}
 
-	mu sync.Mutex
-	// alone has the brief runs of those that have not crashed, made without the siblings that have.
-	alone map[string]harness.Run
+// watched is a benchmark that came through a brief run.
+type watched struct {
+	name         string
+	brief        harness.Run
+	taken, clean atomic.Bool
 }
 
 // Unreached takes the full names of a package's benchmarks, in the order in which they run.
-func (w *Watch) Unreached(ctx context.Context, names []string) (unreached []string, err error) {
-	if len(w.Trapped.Traps) == 0 {
-		return names, nil
-	}
-	cores := sandbox.Cores()
+func (w Watch) Unreached(ctx context.Context, names []string) (unreached []string, err error) {
 	var families [][]string
 	for i, name := range names {
 		if i == 0 || topLevelOf(name) != topLevelOf(names[i-1]) {
@@ -53,153 +48,85 @@ func (w *Watch) Unreached(ctx context.Context, names []string) (unreached []stri
 		}
 		families[len(families)-1] = append(families[len(families)-1], name)
 	}
-	w.alone = map[string]harness.Run{}
-	onEachCore := func(do func(core sandbox.Core) error) error {
-		var group errgroup.Group
-		for _, core := range cores {
-			group.Go(func() error { return do(core) })
-		}
-		return group.Wait()
+	survivors := make([][]*watched, len(families))
+	var group errgroup.Group
+	group.SetLimit(sandbox.Procs)
+	for i, family := range families {
+		group.Go(func() (err error) {
+			survivors[i], err = w.screen(ctx, family)
+			return err
+		})
 	}
-
-	var screened, watched sync.Map
-	claim := func(taken *sync.Map, name string) bool {
-		_, was := taken.LoadOrStore(name, true)
-		return !was
-	}
-	err = onEachCore(func(core sandbox.Core) (err error) {
-		for _, family := range families {
-			if err == nil && claim(&screened, family[0]) {
-				err = w.screen(ctx, family, core)
-			}
+	followAll := func(parallel bool) (err error) {
+		for i := 0; err == nil && i < len(survivors); i++ {
+			err = w.follow(ctx, survivors[i], parallel)
 		}
 		return err
-	})
-	follow := func(core sandbox.Core, parallel bool) (err error) {
-		for _, family := range families {
-			if err == nil {
-				err = w.follow(ctx, family, core, func(name string, alone harness.Run) bool {
-					return alone.Background > parallelShare == parallel && claim(&watched, name)
-				}, func(name string) { watched.Store(name, verdict.Identical) })
-			}
+	}
+	if err = group.Wait(); err == nil {
+		for range sandbox.Procs {
+			group.Go(func() error { return followAll(false) })
 		}
-		return err
+		err = group.Wait()
 	}
 	if err == nil {
-		err = onEachCore(func(core sandbox.Core) error { return follow(core, false) })
+		err = followAll(true)
 	}
-	if err == nil && len(cores) > 0 {
-		err = follow(cores[0], true)
+	for _, family := range survivors {
+		for i := 0; i < len(family) && family[i].clean.Load(); i++ {
+			unreached = append(unreached, family[i].name)
+		}
 	}
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		outcome, _ := watched.Load(name)
-		return outcome != verdict.Identical
-	}), err
+	return unreached, err
 }
 
-func topLevelOf(name string) string {
-	topLevel, _, _ := strings.Cut(name, "/")
-	return topLevel
+// run gives a benchmark a run of some length, after its earlier siblings.
+func (w Watch) run(ctx context.Context, p *process, name string, earlier []*watched, length time.Duration) (harness.Run, error) {
+	topLevel := topLevelOf(name)
+	err := p.Seek(ctx, harness.Target{Name: name, Patience: w.Patience, Before: func(name string) (int, bool) {
+		if i := slices.IndexFunc(earlier, func(b *watched) bool { return b.name == name }); i >= 0 {
+			return earlier[i].brief.Iterations, true
+		}
+		return 1, topLevelOf(name) == topLevel // so that a crash in any sibling counts
+	}})
+	if err != nil {
+		return harness.Run{}, err
+	}
+	return p.runFor(ctx, length)
 }
 
-func (w *Watch) open() *process {
-	return &process{layout: layout{&Program{Selection: w.Selection}, w.Trapped.Binary}, procs: w.Procs}
+func (w Watch) open() *process {
+	return &process{layout: layout{&Program{Selection: w.Selection}, w.Binary}, procs: w.Procs}
 }
 
-func (w *Watch) target(name string, core sandbox.Core, family []string) harness.Target {
-	return harness.Target{Name: name, Core: core, Patience: w.Patience, Before: func(name string) (int, bool) { return 0, slices.Contains(family, name) }}
-}
-
-// screen runs each of a top-level benchmark's cases briefly. Each that runs the change ends the process.
-func (w *Watch) screen(ctx context.Context, family []string, core sandbox.Core) error {
+// screen runs a top-level benchmark's cases briefly, up to the first that runs the change.
+func (w Watch) screen(ctx context.Context, family []string) (survivors []*watched, err error) {
 	p := w.open()
 	defer p.Close()
 	for _, name := range family {
-		started, restarts := time.Now(), p.life == nil && name != family[0]
-		if err := p.Seek(ctx, w.target(name, core, family)); err != nil || restarts && time.Since(started) > dearRestart {
-			return ours(err) // start-up, or a parent, runs the change
+		run, err := w.run(ctx, p, name, survivors, briefRun)
+		if err != nil {
+			return survivors, ours(err)
 		}
-		run, err := p.runFor(ctx, harness.Run{}, briefRun)
-		if err == nil {
-			run, err = p.cheapest(ctx, run, func(harness.Run) bool { return len(family) == 1 })
-		}
-		if err == nil {
-			w.mu.Lock()
-			w.alone[name] = run
-			w.mu.Unlock()
-		} else if err = ours(err); err != nil {
-			return err
-		}
+		survivors = append(survivors, &watched{name: name, brief: run})
 	}
-	return nil
+	return survivors, nil
 }
 
-// follow gives the cases that it takes a long run, after all their earlier siblings, as go test would.
-func (w *Watch) follow(ctx context.Context, family []string, core sandbox.Core, takes func(string, harness.Run) bool, excuse func(string)) error {
+// follow gives a long run to the serial or the parallel cases that no other caller has taken.
+func (w Watch) follow(ctx context.Context, family []*watched, parallel bool) error {
 	p := w.open()
 	defer p.Close()
-	next, afterChange := 0, false
-	for i, name := range family {
-		alone, survived := w.alone[name]
-		if !survived || !takes(name, alone) {
+	for i, b := range family {
+		if b.brief.Background > parallelShare != parallel || b.taken.Swap(true) {
 			continue
 		}
-		if p.life == nil {
-			next = 0
+		if _, err := w.run(ctx, p, b.name, family[:i], w.Length); err != nil {
+			return ours(err)
 		}
-		var err error
-		for ; err == nil && next < i; next++ {
-			afterChange = afterChange || w.alone[family[next]].Iterations == 0
-			err = w.runSibling(ctx, p, w.target(family[next], core, family))
-		}
-		if next++; err == nil {
-			err = p.Seek(ctx, w.target(name, core, family))
-		}
-		// A sibling that runs the change may leave it something else to work on.
-		alike := func(run harness.Run) bool {
-			ratio := float64(run.Busy) / float64(alone.Busy)
-			return !afterChange || ratio < alikeCost && ratio > 1/alikeCost
-		}
-		run := alone
-		if err == nil && afterChange {
-			run.Busy = 0
-			run, err = p.cheapest(ctx, run, alike)
-		}
-		if err == nil && alike(run) && !p.program.lostAny() {
-			if err = p.Seek(ctx, w.target(name, sandbox.Core{}, family)); err == nil {
-				_, err = p.runFor(ctx, run, w.Length)
-			}
-			if err == nil {
-				excuse(name)
-			}
-		}
-		if err = ours(err); err != nil {
-			return err
-		}
+		b.clean.Store(true)
 	}
 	return nil
-}
-
-// runSibling takes the traps out for the length of a brief run. Its parents' set-up is still watched.
-func (w *Watch) runSibling(ctx context.Context, p *process, sibling harness.Target) error {
-	if err := p.Seek(ctx, sibling); err != nil {
-		return err
-	}
-	setTraps := func(content map[uint64][]byte) error {
-		err := p.System().Overwrite(content)
-		if err != nil { // the kernel may forbid it
-			p.abandon()
-			return &harness.Failure{Reason: err.Error()}
-		}
-		return nil
-	}
-	if err := setTraps(w.Trapped.Code); err != nil {
-		return err
-	}
-	if _, err := p.runFor(ctx, harness.Run{}, briefRun); err != nil {
-		return err
-	}
-	return setTraps(w.Trapped.Traps)
 }
 
 // ours passes on an error unless it is the benchmark's.
@@ -210,42 +137,29 @@ func ours(err error) error {
 	return err
 }
 
-func (p *process) runOnce(ctx context.Context, effort harness.Effort) (harness.Run, error) {
-	if err := p.Ready(ctx, effort); err != nil {
-		return harness.Run{}, err
-	}
-	p.Go(sandbox.Core{})
-	return p.Wait(ctx)
-}
-
-// runFor raises the count, from that of an earlier run if there was one, until a run is about this long.
-func (p *process) runFor(ctx context.Context, run harness.Run, length time.Duration) (_ harness.Run, err error) {
+// runFor raises the count until the iterations take about this long, apart from what a single one does with its set-up.
+func (p *process) runFor(ctx context.Context, length time.Duration) (run harness.Run, err error) {
 	const mostIterations, mostGrowth = 1_000_000_000, 1000
-	for took, first := run.Busy, true; err == nil && (first || took < length*3/4 && run.Iterations < mostIterations); first = false {
-		growth := min(float64(length)/float64(max(took, 1)), mostGrowth)
-		n := min(max(int(growth*float64(run.Iterations)), run.Iterations+1), mostIterations)
-		if first && took >= length {
-			n = run.Iterations
-		}
-		run, err = p.runOnce(ctx, harness.Effort{Iterations: n, Expected: time.Duration(growth * float64(took)), OneThread: length == briefRun})
-		took = max(run.Timed, run.Span.To.Sub(run.Span.From)/4) // the timer may be stopped for most of the time
-	}
-	return run, err
-}
-
-// cheapest repeats a run, a few times or until it is good enough, and returns the one that took the least. A Busy of 0 is no run yet.
-func (p *process) cheapest(ctx context.Context, best harness.Run, enough func(harness.Run) bool) (harness.Run, error) {
-	const tries = 3
-	for spent, try := time.Duration(0), 0; best.Busy == 0 || try < tries && !enough(best) && spent < dearRestart/10; try++ {
-		started := time.Now()
-		run, err := p.runOnce(ctx, harness.Effort{Iterations: best.Iterations, Expected: best.Timed, OneThread: true})
-		if err != nil {
+	var once time.Duration
+	for effort := (harness.Effort{Iterations: 1, OneThread: length == briefRun}); ; {
+		if err = p.Ready(ctx, effort); err != nil {
 			return run, err
 		}
-		if run.Busy = max(run.Busy, 1); best.Busy == 0 || run.Busy < best.Busy {
-			best = run
+		p.Go(sandbox.Core{})
+		if run, err = p.Wait(ctx); err != nil || run.Iterations == mostIterations {
+			return run, err
 		}
-		spent += time.Since(started)
+		took := max(run.Timed, run.Span.To.Sub(run.Span.From)/4) // the timer may be stopped for most of the time
+		if run.Iterations == 1 {
+			once = took
+		} else if took -= once; took >= length*3/4 {
+			return run, nil
+		}
+		if run.Iterations == 1 && run.Timed >= time.Second { // go test would stop here too
+			return run, nil
+		}
+		growth := min(float64(length)/float64(max(took, 1)), mostGrowth)
+		effort.Iterations = min(max(int(growth*float64(run.Iterations)), 2*run.Iterations), mostIterations)
+		effort.Expected = max(took, 1) * time.Duration(effort.Iterations/run.Iterations)
 	}
-	return best, nil
 }

@@ -87,11 +87,11 @@ func (b *B) hookServe() bool {
 		if _, err := fmt.Sscanf(string(hookOrder()), "run %d %d %d %t %t", &n, &hold, &expected, &lock, &one); err != nil {
 			return true
 		}
+		procs := runtime.GOMAXPROCS(cpuList[0]) // as go test does, in case the last one changed it
 		if one {
 			runtime.GOMAXPROCS(1)
-		} else {
-			runtime.GOMAXPROCS(cpuList[0]) // as go test does, in case the last one changed it
 		}
+		returned := false
 		b.benchTime = durationOrCountFlag{n: n} // for Loop
 		if expected > 0 {
 			b.previousN, b.previousDuration = n, expected // RunParallel sizes its batches by these
@@ -104,9 +104,14 @@ func (b *B) hookServe() bool {
 				defer runtime.UnlockOSThread()
 			}
 			b.runN(n)
+			returned = true
 		}()
 		<-b.signal
-		hookRun.b = nil
+		if hookRun.b = nil; !returned && !b.Failed() && !b.Skipped() {
+			time.Sleep(time.Second) // it is most likely panicking, and so about to end the process
+			b.Fail()
+		}
+		runtime.GOMAXPROCS(procs)
 		b.hookReport()
 	}
 }
