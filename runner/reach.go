@@ -19,7 +19,7 @@ import (
 // Within a package that the patch affects, there are two ways to excuse a benchmark. The
 // linker shows that it cannot call the change, without running it. Traps show that it does
 // not. Neither gives figures, and each costs as much as timing a few, so they are for suites of more than these.
-const worthProving, worthWatching = 16, 4
+const worthProving, worthWatching = 16, 2
 
 const (
 	cannotReach = "it cannot reach the code that changed"

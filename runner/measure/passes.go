@@ -34,14 +34,16 @@ func needsAllCores(p schedule.Plan) bool { return p.Method != report.SharedCore 
 func (s *session) run(ctx context.Context, p pass) error {
 	sides := pair.Open(p.layouts, p.procs, p.core)
 	defer sides.Close()
+	// A process cannot go back, so it passes over no benchmark if any later one needs them all.
+	inOrder := slices.ContainsFunc(p.at(p.stage), func(t *schedule.Trial) bool { _, plan := t.State(); return plan.InOrder && p.takes(plan) })
 	for _, t := range p.trials {
-		if stage, plan := t.State(); stage != p.stage || s.outOfTime() || !p.takes(plan) {
+		if stage, plan := t.State(); stage != p.stage || s.outOfTime() || !p.takes(plan) || plan.InOrder && !inOrder {
 			continue
 		}
 		err := p.do(t, func(r schedule.Request) (schedule.Sample, error) {
 			// Turns double the time, and a busy machine may do so several times more.
 			patience := 2*s.Settings.BenchmarkTimeout() + 10*(t.FirstRun[0]+t.FirstRun[1])
-			return sides.Run(ctx, harness.Target{Name: t.Name, Before: p.before(t, r.InOrder), Patience: patience}, r)
+			return sides.Run(ctx, harness.Target{Name: t.Name, Before: p.before(t, inOrder), Patience: patience}, r)
 		})
 		if err != nil {
 			return err

@@ -24,8 +24,6 @@ type Pair struct {
 	processes [2]harness.Process
 	// core is where both run if they are to have one, and start if they are to have all.
 	core sandbox.Core
-	// skipped is set once they may have passed over a benchmark.
-	skipped bool
 }
 
 // Open starts nothing yet.
@@ -45,10 +43,9 @@ func (p *Pair) Run(ctx context.Context, target harness.Target, r schedule.Reques
 	if r.OneCore {
 		target.Core = p.core
 	}
-	if r.Apart || r.InOrder && p.skipped {
+	if r.Apart {
 		p.Close()
 	}
-	p.skipped = !r.InOrder
 	first := rand.N(2)
 	var players [2]*player
 	for _, side := range []int{first, 1 - first} {

@@ -48,7 +48,7 @@ func logRatio(s Sample) float64 { return math.Log(s[candidate].cost() / s[base].
 func checkOf(shorts []Sample, long Sample, thresholdOf func(unit string) float64) check {
 	short := each(shorts, logRatio)
 	// A long run is steadier than a short one, though less so than its length suggests.
-	steadier := max(float64(shorts[0][base].Iterations)/float64(long[base].Iterations), 1.0/20)
+	steadier := max(float64(shorts[0][base].Iterations)/float64(long[base].Iterations), 1.0/30)
 	a, b := verdict.Pseudomedian(short), logRatio(long)
 	// The spread of a few runs may be low by luck, and the runs go on until it is.
 	n := float64(len(short))
@@ -110,7 +110,6 @@ func bearOut(checks []check, time unit) bool {
 
 // weigh also returns as much of the gap as noise does not explain. Agreement has to be shown: a gap of the threshold must be ruled out.
 func weigh(checks []check, threshold float64) (agreement, float64) {
-	n := float64(len(checks))
 	gap, stderr := gapOf(checks)
 	// A gap matters less beside a change that is large anyway.
 	most := max(threshold, verdict.Median(each(checks, func(c check) float64 { return c.change }))/3)
@@ -121,9 +120,9 @@ func weigh(checks []check, threshold float64) (agreement, float64) {
 	case len(checks) == 1: // which may have met a stall
 	case memoryDiffers && checks[len(checks)-2].memoryDiffers:
 		return memoryDisagrees, gap
-	case size-2*stderr > most/2:
+	case size-agreeErrors*stderr > most/2 && (len(checks) > 2 || size > 2*most):
 		return timeDisagrees, gap
-	case len(checks) >= mostChecks, agreeErrors*stderr*math.Sqrt(n/mostChecks) > most: // the rest could not be enough
+	case len(checks) >= mostChecks:
 		return unresolved, gap
 	}
 	return open, gap

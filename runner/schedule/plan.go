@@ -39,7 +39,7 @@ func (p Plan) atLeast(method report.Method, reason string) Plan {
 	if slowness[method] > slowness[p.Method] {
 		p.Method, p.MethodNote = method, reason
 		if method == report.AllCores {
-			p.Length = max(p.Length, noisyRun)
+			p.Length = max(p.Length, allCoresRun)
 		}
 	}
 	return p
@@ -101,20 +101,19 @@ func (p Plan) suited(s Sample, threshold float64) Plan {
 	if waits(s[base]) || waits(s[candidate]) {
 		return p.atLeast(report.Alternating, who(waits(s[base]), waits(s[candidate]))+" sleeps or waits")
 	}
-	if p.Method != report.SharedCore {
+	if p.Method != report.SharedCore || max(s[base].Spent, s[candidate].Spent) < LongRun/2 { // too few collections to go by
 		return p
 	}
-	b, c := s[base].Background, s[candidate].Background
-	most := mostBackground
-	if !p.Collects && max(s[base].Spent, s[candidate].Spent) >= LongRun/2 {
-		most = max(threshold, leastBackground)
+	b, c, most, work := s[base].Background, s[candidate].Background, max(threshold, leastBackground), " runs in parallel"
+	if p.Collects {
+		most, work = mostBackground, " keeps the collector busy on other threads"
 	}
 	if b > most || c > most {
-		return p.atLeast(report.AllCores, who(b > most, c > most)+" runs in parallel")
+		return p.atLeast(report.AllCores, who(b > most, c > most)+work)
 	}
 	// Work that would go on beside it counts in full here, so the sides must have about as much.
 	d := p.dilution(s)
-	if d.Dilution > 0 && (d.Dilution*math.Abs(d.Diluent) > threshold || math.Abs(c-b-d.Diluent*max(b, c)) > max(mostUneven*threshold, min(b, c)/3)) {
+	if d.Dilution*math.Abs(d.Diluent) > threshold || math.Abs(c-b-d.Diluent*max(b, c)) > max(mostUneven*threshold, min(b, c)/3) {
 		return p.atLeast(report.AllCores, "the sides give other threads different work")
 	}
 	return p

@@ -83,8 +83,10 @@ func (p Plan) probe(run RunFunc, alone Sample, threshold float64) (_ Plan, inTur
 		if err != nil {
 			return p, nil, err
 		}
-		most := max(threshold, leastBackground)
-		onBase, onCandidate := s[base].Background > most, s[candidate].Background > most
+		parallel := func(r Run) bool {
+			return r.Background > max(threshold, leastBackground, float64(wakingCost)/float64(r.Spent))
+		}
+		onBase, onCandidate := parallel(s[base]), parallel(s[candidate])
 		if p = p.suited(s, threshold); !onBase && !onCandidate {
 			break
 		} else if try == tries || s[base].Spent > slowRun {

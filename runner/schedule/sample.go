@@ -57,7 +57,7 @@ func roundsPerLayout(noise float64, layoutCost, roundCost time.Duration) int {
 // Sample takes a trial's rounds on one layout, with a check if it needs one, and judges it if that is due.
 func (t *Trial) Sample(run RunFunc, layout Layout) (err error) {
 	t.mu.Lock()
-	plan, earlier, checks := t.plan, t.logRatios, !t.checked && !t.checking
+	plan, earlier, checks := t.plan, t.logRatios, !t.checked && (!t.checking || len(t.checks) > 1) // one or two are mostly enough
 	t.checking = t.checking || checks
 	t.mu.Unlock()
 
@@ -95,7 +95,7 @@ func (t *Trial) Sample(run RunFunc, layout Layout) (err error) {
 		} else if t.record(samples, layout) && verdict.IsLook(len(t.logRatios)) {
 			t.look()
 			switch borneOut := !t.checked || !t.units[0].judgement.Verdict.Changed() || bearOut(t.checks, t.units[0]); {
-			case !borneOut && len(t.checks) >= mostChecks/2:
+			case !borneOut && len(t.checks) >= checksToFlag:
 				t.replan(plan.lengthened(unresolved))
 			case !borneOut:
 				t.checked = false

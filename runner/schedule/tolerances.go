@@ -6,8 +6,8 @@ import "time"
 const (
 	// shortRun is the usual round. Layouts differ by more than such runs do, so time is better spent on more of them.
 	shortRun = 10 * time.Millisecond
-	// noisyRun is for one that collects garbage or needs all the cores.
-	noisyRun = 3 * shortRun
+	// noisyRun is for one that collects garbage, and allCoresRun for one that needs the whole machine.
+	noisyRun, allCoresRun = 3 * shortRun, 8 * shortRun
 	// LongRun holds any cost that comes twice a second.
 	LongRun = 520 * time.Millisecond
 	// fullRun is go test's, which overshoots its second by a fifth.
@@ -36,7 +36,9 @@ const onceShare, unevenOnceShare = 1.0 / 30, 1.0 / 100
 const (
 	// mostBackground is the share of the work that the collector may do on other threads, if the sides are to share
 	// a core. Other work there may not pass the threshold, or leastBackground, which the runtime itself can need.
-	mostBackground, leastBackground = 0.35, 0.04
+	mostBackground, leastBackground = 0.16, 0.04
+	// wakingCost is what the runtime's monitor can use in any run, however short.
+	wakingCost = 200 * time.Microsecond
 	// uncollected is what can be allocated without starting a collection.
 	uncollected = 1 << 20
 	// offloadedPerBackground turns that share into all that a second core would have taken on.
@@ -55,7 +57,7 @@ const (
 	// one with this many standard errors added. Looser, and a cost of the threshold slips through too often.
 	mostGap, agreeErrors = 0.4, 2.5
 	// mostLevel is the factor by which a cost may move, as the machine changes pace, before the benchmarks left out ahead of it are blamed.
-	mostLevel = 2
+	mostLevel = 2.5
 	// unitSlack is how closely a custom unit must follow the time, or stay put, for turns to be allowed for.
 	unitSlack = 0.02
 )
@@ -64,7 +66,9 @@ const (
 const (
 	// mostChecks is how many long runs may try to show that short ones agree. Each has
 	// leastShorts before it and as many after, and up to mostShorts in all.
-	mostChecks, leastShorts, mostShorts = 6, 3, 24
+	mostChecks, leastShorts, mostShorts = 16, 3, 24
+	// checksToFlag is how many may try to bear out a slight change, before long runs have to show it.
+	checksToFlag = 6
 	// mostNoise is the spread of short runs past which longer ones are the cheaper way to a verdict.
 	mostNoise = 0.08
 	// mostRounds is the most on one layout, and roundsToConfirm are enough to tell a slow layout from a stall.

@@ -62,7 +62,7 @@ func (t *Trial) State() (Stage, Plan) {
 }
 
 // AsPredecessor is how many iterations to run for the sake of a later benchmark, which may use what
-// this one leaves: a few, unless a round's worth is known to be needed. It is false if this one may not run.
+// this one leaves: a few, unless a short run's worth is known to be needed. It is false if this one may not run.
 func (t *Trial) AsPredecessor(needed bool) (iterations int, runs bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -70,7 +70,7 @@ func (t *Trial) AsPredecessor(needed bool) (iterations int, runs bool) {
 	case t.stage == Preparing || t.failure != nil:
 		return 0, false
 	case needed:
-		return t.plan.iterations(t.plan.Length), true
+		return t.plan.iterations(shortRun), true
 	}
 	return t.plan.iterations(shortRun / 10), true
 }

@@ -248,9 +248,9 @@ func TestWeigh(t *testing.T) {
 	}{
 		"no gap":                          {repeat(check{variance: precise}, 1), agree},
 		"no gap, but too vague to tell":   {repeat(check{variance: vague}, 1), open},
-		"still too vague in the end":      {repeat(check{variance: 2 * vague}, mostChecks), unresolved},
+		"still too vague in the end":      {repeat(check{variance: 4 * vague}, mostChecks), unresolved},
 		"one gap may be a stall":          {repeat(check{gap: 0.2, variance: precise}, 1), open},
-		"two gaps under the threshold":    {repeat(check{gap: 0.04, variance: precise}, 2), timeDisagrees},
+		"three gaps under the threshold":  {repeat(check{gap: 0.04, variance: precise}, 3), timeDisagrees},
 		"the same beside a large change":  {repeat(check{gap: 0.04, variance: precise, change: 0.6}, 1), agree},
 		"allocations differ, and again":   {repeat(check{variance: precise, memoryDiffers: true}, 2), memoryDisagrees},
 		"allocations differ, and no more": {[]check{{variance: precise, memoryDiffers: true}, {variance: precise}}, agree},
