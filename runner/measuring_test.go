@@ -155,8 +155,7 @@ func TestParallelCodeGetsAllTheCores(t *testing.T) {
 	const spin = "package m\n\nfunc Spin(x uint64) uint64 {\n\tfor range %d {\n\t\tx = (x^x>>29)*0xbf58476d1ce4e5b9 + 1\n\t}\n\treturn x\n}\n"
 	request := newRequest(t, files{"go.mod": goMod, "m.go": fmt.Sprintf(spin, 1000), "m_test.go": tests("m", benchmark("Spin",
 		"b.RunParallel(func(pb *testing.PB) { for x := uint64(1); pb.Next(); { if x = Spin(x); x == 0 { b.Log(x) } } })"))}, files{"m.go": fmt.Sprintf(spin, 30_000)})
-	want := map[bool]report.Method{true: report.AllCores, false: report.Alternating}[runtime.GOOS == "linux"]
-	if row := run(t, request).wantVote(verdict.Fail, "slower").row("Spin", verdict.UnitTime); row.Method != want {
+	if row := run(t, request).wantVote(verdict.Fail, "slower").row("Spin", verdict.UnitTime); row.Method == report.SharedCore {
 		t.Errorf("measured by %s", row.Method)
 	}
 }

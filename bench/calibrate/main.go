@@ -66,7 +66,7 @@ func calibrate(ctx context.Context, o options) error {
 		{key: "changes", title: "12 benchmarks, 6 changed by 5%", reports: o.Reports, subject: suite(12, 5)},
 		{key: "recipe", title: "the same, by go test and benchstat", reports: o.Recipes, subject: suite(12, 5), recipe: true},
 		{key: "harmless", title: "12 benchmarks, harmless", reports: o.Reports, subject: suite(12, 0)},
-		{key: "real", title: "12 benchmarks of real code, harmless", reports: 4 * o.Reports, subject: func() subject { return realCode(l.random) }, demand: unbiased},
+		{key: "real", title: "6 benchmarks of real code, harmless", reports: 4 * o.Reports, subject: func() subject { return realCode(l.random) }, demand: unbiased},
 		{key: "fine", title: "12 benchmarks, 6 changed by 2%, --threshold 2%", reports: few, subject: suite(12, 2), flags: []string{"--threshold=2%"}},
 		{key: "large", title: "200 benchmarks, harmless", reports: few, subject: suite(200, 0)},
 		{key: "busy", title: "12 benchmarks, 6 changed by 5%, every core busy", reports: few, subject: suite(12, 5), busy: true},

@@ -75,15 +75,19 @@ func realCode(r *rand.Rand) subject {
 		content, _ := patchbench.Schedcore.ReadFile(name) // it is embedded
 		s.base[name] = string(content)
 	}
-	patterns := []string{"^BenchmarkLibrary"}
+	var library []string
 	for _, work := range libraryWork {
 		s.base["schedcore/library_test.go"] += fmt.Sprintf("\nfunc BenchmarkLibrary%s(b *testing.B) {\n%s\n}\n", work[0], work[1])
-		s.truths = append(s.truths, same("Library"+work[0], 0))
+		library = append(library, "Library"+work[0])
 	}
-	for _, name := range schedulerWork {
-		patterns, s.truths = append(patterns, name+"$"), append(s.truths, same(name, 0))
+	// Half of each, so that the many reports which show a rate take a bearable time.
+	var patterns []string
+	for _, names := range [][]string{library, schedulerWork} {
+		for _, i := range r.Perm(len(names))[:len(names)/2] {
+			patterns, s.truths = append(patterns, "^Benchmark"+names[i]+"$"), append(s.truths, same(names[i], 0))
+		}
 	}
-	s.base[".patchbench.yaml"] = fmt.Sprintf("bench: %q\nchecks: {unit: off, vet: off, gofmt: off}\n", strings.Join(patterns, "|"))
+	s.base[".patchbench.yaml"] = fmt.Sprintf("bench: %q\nchecks: {unit: off, vet: off, gofmt: off, coverage: off}\n", strings.Join(patterns, "|"))
 	return s
 }
 

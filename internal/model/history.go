@@ -41,7 +41,7 @@ type HistoryEntry struct {
 }
 
 // LastingLabels names each row so that it can be found in another report. The
-// CPU suffix follows from how a run chose to measure, so it is kept only where
+// CPU suffix follows from the runner, and in stored reports from the method, so it is kept only where
 // one report has a benchmark at several.
 func LastingLabels(rows []report.Row) []string {
 	counts := make(map[[3]string]int, len(rows))

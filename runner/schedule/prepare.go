@@ -102,7 +102,10 @@ func (p Plan) probe(run RunFunc, alone Sample, threshold float64) (_ Plan, inTur
 		}
 		inTurns = append(inTurns, s)
 		levels := each(sides[:], func(side report.Side) float64 {
-			return s[side].Busy.Seconds() / float64(n) / (alone[side].Busy.Seconds() / float64(alone[side].Iterations))
+			if p.Method == report.SharedCore { // alone may have been timed by the wall clock
+				alone[side].Spent = alone[side].Busy
+			}
+			return s[side].cost() / alone[side].cost()
 		})
 		cheaper, dearer = cheaper && slices.Min(levels) < leastInTurns, dearer && slices.Max(levels) > mostInTurns
 		least = min(least, slices.Max(levels))
