@@ -112,7 +112,7 @@ func bearOut(checks []check, time unit) bool {
 func weigh(checks []check, threshold float64) (agreement, float64) {
 	gap, stderr := gapOf(checks)
 	// A gap matters less beside a change that is large anyway.
-	most := max(threshold, verdict.Median(each(checks, func(c check) float64 { return c.change }))/3)
+	most := max(threshold, verdict.Median(each(checks, func(c check) float64 { return c.change }))*3/4)
 	memoryDiffers := checks[len(checks)-1].memoryDiffers
 	switch size := math.Abs(gap); {
 	case !memoryDiffers && size+agreeErrors*stderr <= most && size <= mostGap*most:

@@ -24,6 +24,8 @@ type Layout struct {
 
 // evidence is what a trial's rounds have shown by its present plan, apart from the units' own.
 type evidence struct {
+	// spent is the time that they have taken, with their share of the layouts' cost.
+	spent time.Duration
 	// Each layout has its placement and its log ratio.
 	placements []verdict.Placement
 	logRatios  []float64

@@ -39,8 +39,6 @@ type Trial struct {
 	// dilution is that of the last long run on a shared core, and checking is set while another is under way.
 	dilution verdict.Doubt
 	checking bool
-	// spent is the time that it has taken, with its share of the layouts' cost.
-	spent time.Duration
 	// failure is the one that closed it.
 	failure *Failure
 	// verdict and reason are set if it closed with no measurement, and cutShort if it was given up as not worth more.
