@@ -14,7 +14,8 @@ type Plan struct {
 	Method report.Method
 	// MethodNote and LengthNote give the reason for anything but short runs on a shared core.
 	MethodNote, LengthNote string
-	Apart, InOrder         bool
+	// Apart gives each run a process of its own, and InOrder runs all the benchmarks before this one, as go test would.
+	Apart, InOrder bool
 	// Collects is set if it keeps the collector busy. Short runs on a shared core then tell the runtime
 	// that it has one CPU: threads that wait for each other there would make them thrice as noisy.
 	Collects bool
@@ -56,7 +57,7 @@ func (p Plan) iterations(length time.Duration) int {
 
 // request asks for a run of this many iterations, by the plan's method.
 func (p Plan) request(iterations int) Request {
-	r := Request{OneCore: p.Method == report.SharedCore, Apart: p.Apart, InOrder: p.InOrder}
+	r := Request{OneCore: p.Method == report.SharedCore, Apart: p.Apart}
 	for _, side := range sides {
 		r.Efforts[side] = harness.Effort{Iterations: iterations, Expected: duration(p.PerOp[side] * float64(iterations)), SetupEnd: p.SetupEnd[side]}
 		r.Efforts[side].OneProc = r.OneCore && p.Collects && p.Length < LongRun/2

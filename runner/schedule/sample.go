@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
 )
 
@@ -95,13 +94,9 @@ func (t *Trial) Sample(run RunFunc, layout Layout) (err error) {
 		if next != plan {
 			t.replan(next)
 		} else if t.record(samples, layout) && verdict.IsLook(len(t.logRatios)) {
-			t.look()
-			switch borneOut := !t.checked || !t.units[0].judgement.Verdict.Changed() || bearOut(t.checks, t.units[0]); {
-			case !borneOut && len(t.checks) >= checksToFlag:
+			switch doubted := t.look(); {
+			case doubted && len(t.checks) >= checksToFlag:
 				t.replan(plan.lengthened(unresolved))
-			case !borneOut:
-				t.checked = false
-				t.look()
 			case len(t.logRatios) == verdict.MaxLayouts || !t.anyUnit(unit.undecided) && t.checked:
 				t.stage = Closed
 			}
@@ -154,109 +149,4 @@ func (t *Trial) record(samples []Sample, layout Layout) bool {
 	t.placements, t.last = append(t.placements, layout.Placement), layout
 	t.logRatios = append(t.logRatios, verdict.Pseudomedian(each(samples, logRatio)))
 	return true
-}
-
-// look judges every unit.
-func (t *Trial) look() {
-	// The luck of alignment comes out of the time, and of every unit that follows it.
-	timed := t.units[0].rounds
-	if t.units[0].name == verdict.UnitTime && verdict.Layouts(timed) == len(t.placements) {
-		t.aligned = verdict.Align(timed, t.placements, t.last.Functions)
-	}
-	layouts := float64(len(t.logRatios))
-	var doubt verdict.Doubt
-	if t.plan.Method == report.SharedCore {
-		doubt = t.dilution
-	}
-	if t.plan.Method != report.Alternating && t.plan.Crowding > doubt.Dilution {
-		doubt.Dilution = t.plan.Crowding
-	}
-	doubt.Below, doubt.Above = max(-t.gap, 0)+t.queued.Below/layouts, max(t.gap, 0)+t.queued.Above/layouts
-	for i, u := range t.units {
-		for j := 0; i > 0 && len(u.rounds) == len(timed) && j < len(timed); j++ {
-			u.rounds[j].Luck = u.power * timed[j].Luck
-		}
-		rule := verdict.Rule{Threshold: u.Threshold, Rows: t.last.Rows, Hump: verdict.DefaultHump}
-		if duration(t.plan.PerOp[base]) > dearOperation || u.power == 0 {
-			rule.Hump = dearHump
-		}
-		if rule.Doubt = doubt; u.power < 0 {
-			rule.Doubt.Below, rule.Doubt.Above, rule.Doubt.Diluent = doubt.Above, doubt.Below, -doubt.Diluent
-		} else if u.power == 0 && !u.garbled {
-			rule.Doubt = verdict.Doubt{}
-		}
-		if len(u.rounds) > 0 {
-			t.units[i].judgement = rule.Paired(u.name, u.Better, u.rounds)
-		}
-		if j := &t.units[i].judgement; !t.checked && u.votes() && len(u.rounds) > 0 {
-			j.Verdict, j.Cleared = verdict.Unsure, false
-		}
-	}
-}
-
-func (t *Trial) anyUnit(is func(unit) bool) bool { return slices.ContainsFunc(t.units, is) }
-
-func (u unit) undecided() bool { return u.votes() && u.judgement.Verdict == verdict.Unsure }
-
-func (u unit) blames() bool {
-	return u.votes() && !u.ReportOnly && u.judgement.Verdict == verdict.Worse
-}
-
-// NoisyRows counts the rows that noise could flag. Bytes and allocations that are zero on both sides cannot be.
-func (t *Trial) NoisyRows() (count int) {
-	for _, u := range t.units {
-		onBase, _ := t.alone[base].value(u.name)
-		onCandidate, _ := t.alone[candidate].value(u.name)
-		if u.votes() && (u.name != verdict.UnitAllocs && u.name != verdict.UnitBytes || u.name == verdict.UnitBytes && onBase != onCandidate) {
-			count++
-		}
-	}
-	return count
-}
-
-// Allowance is roughly what benchstat's recipe would spend on the benchmark, by what is known so far of its cost.
-func (t *Trial) Allowance() time.Duration {
-	stage, plan := t.State()
-	if stage == Preparing {
-		return max(allowedTime, allowedRounds*(t.FirstRun[base]+t.FirstRun[candidate]))
-	}
-	return max(allowedTime, allowedRounds*plan.RoundCost())
-}
-
-// Blames reports whether the trial already gives the patch a -1.
-func (t *Trial) Blames() bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.verdict == verdict.Failed || t.Outcome != verdict.Unrated && t.anyUnit(unit.blames)
-}
-
-// StopIfNotWorthMore closes a trial that has had its time and can no longer change the vote,
-// since it is cleared or since another is to blame. It acts only just after a look.
-func (t *Trial) StopIfNotWorthMore(blamed bool) {
-	allowance := t.Allowance()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.Outcome == verdict.Unrated || !t.anyUnit(func(u unit) bool { return u.undecided() && !u.judgement.Cleared && !u.ReportOnly }) {
-		allowance = time.Duration(clearedShare * float64(allowance))
-	} else if !blamed {
-		return
-	}
-	if t.stage == Sampling && verdict.IsLook(len(t.logRatios)) && t.spent >= allowance {
-		t.stage, t.cutShort = Closed, true
-	}
-}
-
-// TimeLeft is a guess: a row that has lasted longer than most is likely to last half as long again.
-func (t *Trial) TimeLeft() time.Duration {
-	const typicalLayouts = 24
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	done := len(t.logRatios)
-	switch {
-	case t.stage == Closed:
-		return 0
-	case done == 0:
-		return 2*LongRun + typicalLayouts*t.plan.RoundCost()
-	}
-	return t.spent / time.Duration(done) * time.Duration(max(done*3/2, typicalLayouts)-done)
 }

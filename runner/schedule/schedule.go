@@ -62,8 +62,6 @@ type Request struct {
 	Watch bool
 	// Apart keeps the sides from being alive together.
 	Apart bool
-	// InOrder runs all the benchmarks before this one, as go test would.
-	InOrder bool
 }
 
 // Run is one side's part of a sample.

@@ -37,15 +37,15 @@ const (
 	// mostBackground is the share of the work that the collector may do on other threads, if the sides are to share
 	// a core. Other work there may not pass the threshold, or leastBackground, which the runtime itself can need.
 	mostBackground, leastBackground = 0.16, 0.04
-	// wakingCost is what the runtime's monitor can use in any run, however short.
-	wakingCost = 200 * time.Microsecond
-	// uncollected is what can be allocated without starting a collection.
-	uncollected = 1 << 20
 	// offloadedPerBackground turns that share into all that a second core would have taken on.
 	// With only one, the benchmark's own thread is made to do about twice as much again of the collecting.
 	offloadedPerBackground = 3
 	// mostUneven is how far the sides may differ in such work beyond what their allocations explain, in thresholds.
 	mostUneven = 0.3
+	// wakingCost is what the runtime's monitor can use in any run, however short.
+	wakingCost = 200 * time.Microsecond
+	// uncollected is what can be allocated without starting a collection.
+	uncollected = 1 << 20
 	// collectingRate is the bytes a second that bring a collection every few short runs.
 	collectingRate = 50e6
 	// mostIdle is the share of glances that may find a side waiting. A paused side would go on waiting for free.
@@ -64,6 +64,8 @@ const (
 
 // How long to go on.
 const (
+	// probeTries is how often a sign against a method must come, since the machine may change its pace or a collection start.
+	probeTries = 4
 	// mostChecks is how many long runs may try to show that short ones agree. Each has
 	// leastShorts before it and as many after, and up to mostShorts in all.
 	mostChecks, leastShorts, mostShorts = 16, 3, 24

@@ -17,10 +17,10 @@ import (
 // moment is one side of one run on a made-up machine. A case alters what it shows.
 type moment struct {
 	Request
-	candidate bool
-	layout    int
-	n         float64
-	random    *rand.Rand
+	candidate, inOrder bool
+	layout             int
+	n                  float64
+	random             *rand.Rand
 
 	// seconds starts as 10 µs an iteration, and noise as 1% in a run of 10 ms.
 	seconds, noise, background, bytes, idle, queued float64
@@ -67,10 +67,12 @@ func (m *moment) run() Run {
 func simulate(t *testing.T, seed uint64, behave func(*moment)) []report.Row {
 	t.Helper()
 	random, layout := rand.New(rand.NewPCG(seed, 0)), 0
+	trial := NewTrial(Benchmark{Name: "BenchmarkX"}, func(string) settings.Policy { return settings.Policy{Threshold: 0.05} }, report.SharedCore, "")
 	run := func(r Request) (s Sample, err error) {
+		_, plan := trial.State()
 		for _, side := range sides {
 			n := float64(r.Efforts[side].Iterations)
-			m := &moment{Request: r, candidate: side == candidate, layout: layout, n: n, random: random, seconds: n * 10e-6, noise: 0.01}
+			m := &moment{Request: r, candidate: side == candidate, inOrder: plan.InOrder, layout: layout, n: n, random: random, seconds: n * 10e-6, noise: 0.01}
 			if behave(m); m.fails {
 				return s, &Failure{Side: side, Failure: harness.Failure{Reason: "boom"}}
 			}
@@ -78,7 +80,6 @@ func simulate(t *testing.T, seed uint64, behave func(*moment)) []report.Row {
 		}
 		return s, nil
 	}
-	trial := NewTrial(Benchmark{Name: "BenchmarkX"}, func(string) settings.Policy { return settings.Policy{Threshold: 0.05} }, report.SharedCore, "")
 	for stage := Preparing; stage != Closed && layout < 2*verdict.MaxLayouts; stage, _ = trial.State() {
 		var err error
 		if stage == Preparing {
@@ -172,7 +173,7 @@ func TestHardCases(t *testing.T) {
 			}
 		}, verdict.Worse, 0.06, alternating, "crowd each other"},
 		"it reads what a sibling left": {func(m *moment) {
-			if m.InOrder {
+			if m.inOrder {
 				m.seconds *= m.pick(10, 20)
 			}
 		}, verdict.Worse, 1, shared, ""},

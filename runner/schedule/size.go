@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -18,7 +17,8 @@ func (p Plan) size(run RunFunc) (Plan, Sample, error) {
 		r := alone.request(n)
 		if len(runs) > 0 {
 			for _, side := range sides {
-				r.Efforts[side].Expected = duration(runs[len(runs)-1][side].cost() * float64(n))
+				last := runs[len(runs)-1][side]
+				r.Efforts[side].Expected, r.Efforts[side].SetupEnd = duration(last.cost()*float64(n)), last.SetupEnd
 			}
 		}
 		s, err := run(r)
@@ -65,68 +65,4 @@ func (p Plan) fitted(runs []Sample) Plan {
 		p.Length = max(p.Length, noisyRun)
 	}
 	return p
-}
-
-// probe tries the plan's method, and returns the plan that the benchmark bears. Alone is a run without turns.
-func (p Plan) probe(run RunFunc, alone Sample, threshold float64) (_ Plan, inTurns []Sample, err error) {
-	for _, r := range alone {
-		if r.Span.To.Sub(r.Span.From) > r.Timed*5/4 { // each stop wakes the runtime's other threads
-			p = p.atLeast(report.AllCores, "it stops the timer in its loop")
-		}
-	}
-	const tries = 4 // the machine may have changed its pace between the two runs, or a collection have come
-	// A run with no collection shows whether it has other work to do beside itself.
-	allocated, _ := alone[base].value(verdict.UnitBytes)
-	onCandidate, _ := alone[candidate].value(verdict.UnitBytes)
-	quiet := p.watched(min(p.iterations(shortRun), max(int(uncollected/max(allocated, onCandidate, 1)), 1)))
-	quiet.Turn = 0
-	for try := 1; p.Method == report.SharedCore; try++ {
-		s, err := run(quiet)
-		if err != nil {
-			return p, nil, err
-		}
-		parallel := func(r Run) bool {
-			return r.Background > max(threshold, leastBackground, float64(wakingCost)/float64(r.Spent))
-		}
-		onBase, onCandidate := parallel(s[base]), parallel(s[candidate])
-		if p = p.suited(s, threshold); !onBase && !onCandidate {
-			break
-		} else if try == tries || s[base].Spent > slowRun {
-			p = p.atLeast(report.AllCores, who(onBase, onCandidate)+" runs in parallel")
-		}
-	}
-	n, least := p.iterations(p.Length), math.Inf(1)
-	cheaper, dearer := true, true // in every try so far
-	for try := 1; p.Method != report.Alternating; try++ {
-		s, err := run(p.watched(n))
-		if err != nil {
-			return p, nil, err
-		}
-		inTurns = append(inTurns, s)
-		levels := each(sides[:], func(side report.Side) float64 {
-			if p.Method == report.SharedCore { // alone may have been timed by the wall clock
-				alone[side].Spent = alone[side].Busy
-			}
-			return s[side].cost() / alone[side].cost()
-		})
-		cheaper, dearer = cheaper && slices.Min(levels) < leastInTurns, dearer && slices.Max(levels) > mostInTurns
-		least = min(least, slices.Max(levels))
-		switch suited := p.suited(s, threshold); {
-		case suited.Method != p.Method:
-			return suited, inTurns, nil
-		case !cheaper && !dearer:
-			p.Crowding = min(max(least, 1), mostInTurns) - 1
-			return p, inTurns, nil
-		case try == tries && cheaper:
-			return p.atLeast(report.Alternating, "its cost follows the clock"), inTurns, nil
-		case try == tries:
-			return p.atLeast(report.Alternating, "the sides crowd each other out of the cache"), inTurns, nil
-		}
-		whole := p.watched(n)
-		whole.Turn = 0
-		if alone, err = run(whole); err != nil {
-			return p, nil, err
-		}
-	}
-	return p, inTurns, nil
 }
