@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"math"
 	"slices"
 
 	"github.com/patchbench/patchbench/internal/report"
@@ -18,7 +17,7 @@ func (p Plan) probe(run RunFunc, alone Sample, threshold float64) (_ Plan, inTur
 	if p, err = p.probeThreads(run, alone, threshold); err != nil {
 		return p, nil, err
 	}
-	return p.probeTurns(run, alone, threshold)
+	return p.probeTurns(run, threshold)
 }
 
 // probeThreads looks for work beside the benchmark's own, in a run too short to start a collection.
@@ -45,39 +44,40 @@ func (p Plan) probeThreads(run RunFunc, alone Sample, threshold float64) (Plan, 
 	return p, nil
 }
 
-// probeTurns compares the cost in turns with that alone.
-func (p Plan) probeTurns(run RunFunc, alone Sample, threshold float64) (_ Plan, inTurns []Sample, err error) {
-	n, least := p.iterations(p.Length), math.Inf(1)
-	cheaper, dearer := true, true // in every try so far
-	for try := 1; p.Method != report.Alternating; try++ {
-		s, err := run(p.watched(n))
+// probeTurns compares the cost in turns with that of whole runs.
+func (p Plan) probeTurns(run RunFunc, threshold float64) (_ Plan, inTurns []Sample, err error) {
+	least := leastProbes
+	if p.RoundCost() > LongRun { // its turns are long, and its runs steady
+		least = 1
+	}
+	var whole []Sample
+	for r := p.watched(p.iterations(p.Length)); p.Method != report.Alternating; {
+		s, err := run(r)
 		if err != nil {
 			return p, nil, err
 		}
-		inTurns = append(inTurns, s)
-		levels := each(sides[:], func(side report.Side) float64 {
-			if p.Method == report.SharedCore { // alone may have been timed by the wall clock
-				alone[side].Spent = alone[side].Busy
-			}
-			return s[side].cost() / alone[side].cost()
-		})
-		cheaper, dearer = cheaper && slices.Min(levels) < leastInTurns, dearer && slices.Max(levels) > mostInTurns
-		least = min(least, slices.Max(levels))
-		switch suited := p.suited(s, threshold); {
-		case suited.Method != p.Method:
-			return suited, inTurns, nil
-		case !cheaper && !dearer:
-			p.Crowding = min(max(least, 1), mostInTurns) - 1
-			return p, inTurns, nil
-		case try == probeTries && cheaper:
-			return p.atLeast(report.Alternating, "its cost follows the clock"), inTurns, nil
-		case try == probeTries:
-			return p.atLeast(report.Alternating, "the sides crowd each other out of the cache"), inTurns, nil
+		if inTurns = append(inTurns, s); p.suited(s, threshold).Method != p.Method {
+			return p.suited(s, threshold), inTurns, nil
 		}
-		whole := p.watched(n)
-		whole.Turn = 0
-		if alone, err = run(whole); err != nil {
+		uninterrupted := r
+		uninterrupted.Turn = 0
+		if s, err = run(uninterrupted); err != nil {
 			return p, nil, err
+		}
+		whole = append(whole, s)
+		levels := each(sides[:], func(side report.Side) float64 {
+			cost := func(s Sample) float64 { return s[side].cost() }
+			return verdict.Median(each(inTurns, cost)) / verdict.Median(each(whole, cost))
+		})
+		switch cheaper, dearer := slices.Min(levels) < leastInTurns, slices.Max(levels) > mostInTurns; {
+		case !cheaper && !dearer && len(whole) >= least:
+			p.Crowding = max(slices.Max(levels)-1, 0)
+			return p, inTurns, nil
+		case len(whole) < least*probeTries:
+		case dearer:
+			p = p.atLeast(report.Alternating, "the sides crowd each other out of the cache")
+		default:
+			p = p.atLeast(report.Alternating, "its cost follows the clock")
 		}
 	}
 	return p, inTurns, nil

@@ -56,9 +56,7 @@ func (p Plan) fitted(runs []Sample) Plan {
 		once[side] = max(least-duration(2*p.PerOp[side]), 0) // one more iteration allows for noise
 		p.Cold = max(p.Cold, first.Spent-once[side]-duration(p.PerOp[side]))
 	}
-	larger := max(once[base], once[candidate])
-	uneven := (once[base] - once[candidate]).Abs() - larger/3 // single runs differ by that much
-	amortised := max(float64(larger)/onceShare, float64(uneven)/unevenOnceShare)
+	amortised := max(float64(max(once[base], once[candidate]))/onceShare, float64((once[base]-once[candidate]).Abs())/unevenOnceShare)
 	// Where starting costs much, a longer run costs little more.
 	p.Length = min(max(shortRun, time.Duration(amortised), min(p.Setup/2, slowRun), duration(min(p.PerOp[base], p.PerOp[candidate]))), fullRun)
 	if p.Collects {

@@ -65,7 +65,8 @@ const (
 // How long to go on.
 const (
 	// probeTries is how often a sign against a method must come, since the machine may change its pace or a collection start.
-	probeTries = 4
+	// A sign for it has to rest on leastProbes.
+	probeTries, leastProbes = 4, 2
 	// mostChecks is how many long runs may try to show that short ones agree. Each has
 	// leastShorts before it and as many after, and up to mostShorts in all.
 	mostChecks, leastShorts, mostShorts = 16, 3, 24
