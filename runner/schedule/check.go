@@ -6,6 +6,7 @@ import (
 
 	"github.com/aclements/go-moremath/stats"
 
+	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
 )
 
@@ -143,12 +144,27 @@ func (p Plan) lengthened(found agreement) Plan {
 	return p
 }
 
+// crowdedIn reports whether rounds on a shared core all cost far more than a run with the machine to
+// itself. The probe cannot see that, since the pairs on the other cores fill the cache too.
+func (p Plan) crowdedIn(rounds []Sample) bool {
+	most := mostBesideOthers
+	if p.Collects {
+		most *= 1 + offloadedPerBackground*mostBackground
+	}
+	return p.Method == report.SharedCore && !slices.ContainsFunc(rounds, func(s Sample) bool {
+		return s[base].cost() < most*p.PerOp[base] && s[candidate].cost() < most*p.PerOp[candidate]
+	})
+}
+
 // runCheck adds rounds to a layout's first few, around a long run. It stops early if it finds that the plan has to change.
 func (p Plan) runCheck(round func() error, shorts *[]Sample, run RunFunc, thresholdOf func(unit string) float64) (_ Plan, long Sample, err error) {
 	threshold := thresholdOf(verdict.UnitTime)
 	most := min(max(int(LongRun*3/2/p.RoundCost()), 2*leastShorts), mostShorts)
 	for err == nil && len(*shorts) < leastShorts {
 		err = round()
+	}
+	if err == nil && p.crowdedIn(*shorts) {
+		return p.atLeast(report.Alternating, crowded), long, nil
 	}
 	if err == nil {
 		long, err = run(p.longRun(*shorts))

@@ -7,6 +7,8 @@ import (
 	"github.com/patchbench/patchbench/internal/verdict"
 )
 
+const crowded = "the sides crowd each other out of the cache"
+
 // probe returns the plan with a method that the benchmark bears, and the runs in turns that it took. Alone is a run without turns.
 func (p Plan) probe(run RunFunc, alone Sample, threshold float64) (_ Plan, inTurns []Sample, err error) {
 	for _, r := range alone {
@@ -75,7 +77,7 @@ func (p Plan) probeTurns(run RunFunc, threshold float64) (_ Plan, inTurns []Samp
 			return p, inTurns, nil
 		case len(whole) < least*probeTries:
 		case dearer:
-			p = p.atLeast(report.Alternating, "the sides crowd each other out of the cache")
+			p = p.atLeast(report.Alternating, crowded)
 		default:
 			p = p.atLeast(report.Alternating, "its cost follows the clock")
 		}

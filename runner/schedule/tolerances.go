@@ -53,6 +53,8 @@ const (
 	// leastInTurns and mostInTurns bound a benchmark's cost in turns, as a multiple of that alone. Below, it
 	// follows the clock through its pauses. Above, the slower side gains too much by ending with the caches to itself.
 	leastInTurns, mostInTurns = 0.9, 1.2
+	// mostBesideOthers bounds it in the rounds, where the machine may also have changed its pace since.
+	mostBesideOthers = 1.7
 	// Long and short runs agree if the gap between them is within mostGap thresholds, and within
 	// one with this many standard errors added. Looser, and a cost of the threshold slips through too often.
 	mostGap, agreeErrors = 0.4, 2.5

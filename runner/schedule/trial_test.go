@@ -172,6 +172,11 @@ func TestHardCases(t *testing.T) {
 				m.seconds = m.n * m.pick(20e-6, 20.6e-6)
 			}
 		}, verdict.Worse, 0.06, alternating, "crowd each other"},
+		"other pairs crowd them": {func(m *moment) {
+			if m.seconds *= m.pick(1, 1.06); m.OneCore && m.layout > 0 {
+				m.seconds = m.n * m.pick(20e-6, 20.6e-6)
+			}
+		}, verdict.Worse, 0.06, alternating, "crowd each other"},
 		"it reads what a sibling left": {func(m *moment) {
 			if m.inOrder {
 				m.seconds *= m.pick(10, 20)
