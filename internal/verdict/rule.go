@@ -28,6 +28,14 @@ const (
 // IsLook reports whether a row that has this many layouts is due to be judged.
 func IsLook(layouts int) bool { return slices.Contains(looks, layouts) }
 
+// LastLook is how many of a row's layouts were judged at its last look. Before the first, nothing can be decided, so all may be.
+func LastLook(layouts int) int {
+	if i, found := slices.BinarySearch(looks, layouts); !found && i > 0 {
+		return looks[i-1]
+	}
+	return layouts
+}
+
 // Rule holds what a verdict depends on besides the samples.
 type Rule struct {
 	// Threshold is the smallest change that must not be missed, as a fraction.
@@ -43,8 +51,8 @@ type Rule struct {
 // Doubt is how far the true log ratio may lie below and above that of the samples, however many there are.
 type Doubt struct {
 	Below, Above float64
-	// The samples may hold up to a share Dilution of work that does not count, whose own change is Diluent.
-	Dilution, Diluent float64
+	// The samples may hold up to a share Dilution of work that does not count, and that is alike on both sides.
+	Dilution float64
 }
 
 // levels are the one-sided tail probabilities of one look at one row.
@@ -65,9 +73,9 @@ func (r Rule) judgeLogRatio(e estimate, at levels, better Direction) Judgement {
 	interval := func(tail float64) (low, high float64) {
 		low, high = e.interval(tail)
 		low, high = low-r.Doubt.Below, high+r.Doubt.Above
-		return math.Expm1(low + min(low-r.Doubt.Diluent, 0)*r.Doubt.Dilution), math.Expm1(high + max(high-r.Doubt.Diluent, 0)*r.Doubt.Dilution)
+		return math.Expm1(low + min(low, 0)*r.Doubt.Dilution), math.Expm1(high + max(high, 0)*r.Doubt.Dilution)
 	}
-	j := Judgement{Change: math.Expm1(e.center), P: e.p(), N: e.n}
+	j := Judgement{Change: math.Expm1(e.center), StdErr: e.stderr, P: e.p(), N: e.n}
 	if j.Low, j.High = interval(at.flag); e.mayBeChance {
 		j.Low, j.High = min(j.Low, 0), max(j.High, 0)
 	}

@@ -89,16 +89,15 @@ func TestWhatClearsARow(t *testing.T) {
 		want      Verdict
 		cleared   bool
 	}{
-		"steady, but a slow layout may be yet to come":  {16, values{100}, Doubt{}, Unsure, false},
-		"steady for long enough":                        {22, values{100}, Doubt{}, Same, true},
-		"a large gain outweighs any slow layout":        {12, values{70}, Doubt{}, Better, true},
-		"one layout in twelve is thrice as slow":        {48, values{100, 100, 100, 100, 100, 100, 100, 100, 100, 100, 100, 300}, Doubt{}, Unsure, false},
-		"noisy, but plainly no slower":                  {22, values{84, 106}, Doubt{}, Unsure, true},
-		"steady on a machine that was busy":             {256, values{100}, Doubt{Below: 0.2, Above: 0.2}, Unsure, false},
-		"a little slower, in samples that dilute it":    {48, values{101, 103.6}, Doubt{Dilution: 1}, Unsure, false},
-		"steady, but for less work that does not count": {48, values{100}, Doubt{Dilution: 0.3, Diluent: -0.2}, Unsure, false},
-		"slower by less than the doubt":                 {256, values{110}, Doubt{Below: 0.2, Above: 0.2}, Unsure, false},
-		"slower by more than the doubt":                 {22, values{150}, Doubt{Below: 0.2, Above: 0.2}, Worse, false},
+		"steady, but a slow layout may be yet to come": {16, values{100}, Doubt{}, Unsure, false},
+		"steady for long enough":                       {22, values{100}, Doubt{}, Same, true},
+		"a large gain outweighs any slow layout":       {12, values{70}, Doubt{}, Better, true},
+		"one layout in twelve is thrice as slow":       {48, values{100, 100, 100, 100, 100, 100, 100, 100, 100, 100, 100, 300}, Doubt{}, Unsure, false},
+		"noisy, but plainly no slower":                 {22, values{84, 106}, Doubt{}, Unsure, true},
+		"steady on a machine that was busy":            {256, values{100}, Doubt{Below: 0.2, Above: 0.2}, Unsure, false},
+		"a little slower, in samples that dilute it":   {48, values{101, 103.6}, Doubt{Dilution: 1}, Unsure, false},
+		"slower by less than the doubt":                {256, values{110}, Doubt{Below: 0.2, Above: 0.2}, Unsure, false},
+		"slower by more than the doubt":                {22, values{150}, Doubt{Below: 0.2, Above: 0.2}, Worse, false},
 	} {
 		rule := ruleFor(12)
 		rule.Doubt = c.doubt

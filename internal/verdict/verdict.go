@@ -73,4 +73,6 @@ type Judgement struct {
 	P float64
 	// N counts independent observations.
 	N int
+	// StdErr is that of the log ratio, if the judgement rests on one.
+	StdErr float64
 }

@@ -47,8 +47,6 @@ type Process interface {
 	Ready(ctx context.Context, effort Effort) error
 	// Go starts the timed part, on this core to begin with.
 	Go(core sandbox.Core)
-	// Finished reports whether Wait would return at once.
-	Finished() bool
 	Wait(ctx context.Context) (Run, error)
 	// System is for pausing and watching. It is set after a Seek that succeeds.
 	System() *sandbox.Process
@@ -80,6 +78,8 @@ type Effort struct {
 	OneThread bool
 	// OneProc tells the runtime that it has one CPU.
 	OneProc bool
+	// NoCollection turns the garbage collector off for the timed part.
+	NoCollection bool
 }
 
 // Run is what one run showed.
@@ -88,8 +88,8 @@ type Run struct {
 	// Values are as the harness would print them, time first, and LeftOut names those that are not finite.
 	Values  []benchout.Value
 	LeftOut []string
-	// Better gives the direction that the program declares for a unit.
-	Better func(unit string) verdict.Direction
+	// Better has the direction that the program declares for each unit.
+	Better map[string]verdict.Direction
 	// Timed is how long the timer ran, paused or not. Busy is how much of that it had a core, if it had only one.
 	Timed, Busy time.Duration
 	// Background is the share of its processor time that other threads used, given OneThread.

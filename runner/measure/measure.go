@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/patchbench/patchbench/internal/report"
@@ -43,9 +44,6 @@ type session struct {
 	cores             []sandbox.Core
 	groups            []*group
 	started, deadline time.Time
-	// noisyRows is the number of rows that share the false-alarm budget.
-	noisyRows int
-	layouts   int
 
 	// mu guards the calls of Progress, and reported is when the last was.
 	mu       sync.Mutex
@@ -59,8 +57,11 @@ type group struct {
 	trials    []*schedule.Trial
 	byName    map[string]*schedule.Trial
 	functions functionIndex
-	// made counts its layouts.
-	made int
+	// layouts has, by number, those that some trial has yet to run on. Next is the number of each trial's next one.
+	layouts map[int]*layout
+	next    map[*schedule.Trial]int
+	// linkTime is how long the last layout took to make.
+	linkTime atomic.Int64
 }
 
 // Run measures every benchmark of the suites. It needs the machine to itself.
@@ -84,9 +85,8 @@ func Run(ctx context.Context, suites []*Suite, o Options) (*Result, error) {
 			return nil, err
 		}
 	}
-	for t := range s.trials() {
-		s.noisyRows += t.NoisyRows()
-	}
+	schedule.ShareBudget(slices.Collect(s.trials()))
+	defer s.removeLayouts(func(*group, int) bool { return true })
 	for s.setDeadline(); s.any(schedule.Sampling); s.setDeadline() {
 		if err := s.sample(ctx); err != nil {
 			return nil, err
@@ -102,7 +102,7 @@ func (s *session) newGroup(suite *Suite, procs int) *group {
 	} else if !s.cores[0].Pinned {
 		method, note = report.Alternating, "this system cannot pause a process"
 	}
-	g := &group{Suite: suite, procs: procs, byName: map[string]*schedule.Trial{}}
+	g := &group{Suite: suite, procs: procs, byName: map[string]*schedule.Trial{}, layouts: map[int]*layout{}, next: map[*schedule.Trial]int{}}
 	for _, b := range suite.Benchmarks {
 		policyOf := func(unit string) settings.Policy {
 			return s.Settings.PolicyFor(suite.ImportPath, suite.Dir, harness.ShortName(b.Name), unit)

@@ -20,23 +20,33 @@ import (
 // pass takes a group's trials, in order, through one process of each side.
 type pass struct {
 	*group
-	layouts [2]harness.Layout
-	core    sandbox.Core
-	stage   schedule.Stage
-	// takes picks the trials to run, of those at the stage.
+	*layout
+	core   sandbox.Core
+	stage  schedule.Stage
+	chosen []*schedule.Trial
+	// takes picks the trials to run, of those chosen that are still at the stage.
 	takes func(schedule.Plan) bool
 	do    func(*schedule.Trial, schedule.RunFunc) error
+}
+
+// layout is both sides' programs, once they are linked.
+type layout struct {
+	schedule.Layout
+	sides [2]harness.Layout
 }
 
 func sharesCore(p schedule.Plan) bool    { return p.Method == report.SharedCore }
 func needsAllCores(p schedule.Plan) bool { return p.Method != report.SharedCore }
 
 func (s *session) run(ctx context.Context, p pass) error {
-	sides := pair.Open(p.layouts, p.procs, p.core)
+	sides := pair.Open(p.sides, p.procs, p.core)
 	defer sides.Close()
 	// A process cannot go back, so it passes over no benchmark if any later one needs them all.
-	inOrder := slices.ContainsFunc(p.at(p.stage), func(t *schedule.Trial) bool { _, plan := t.State(); return plan.InOrder && p.takes(plan) })
-	for _, t := range p.trials {
+	inOrder := slices.ContainsFunc(p.chosen, func(t *schedule.Trial) bool {
+		stage, plan := t.State()
+		return stage == p.stage && plan.InOrder && p.takes(plan)
+	})
+	for _, t := range p.chosen {
 		if stage, plan := t.State(); stage != p.stage || s.outOfTime() || !p.takes(plan) || plan.InOrder && !inOrder {
 			continue
 		}
@@ -81,9 +91,9 @@ func freshSeed() uint32 { return 1 + rand.Uint32N(math.MaxUint32) }
 // prepare needs no links, since it compares nothing.
 func (s *session) prepare(ctx context.Context) error {
 	for _, g := range s.groups {
-		layouts, err := g.layOut(ctx, sandbox.Core{}, func() uint32 { return 0 })
+		sides, err := g.layOut(ctx, sandbox.Core{}, func() uint32 { return 0 })
 		if err == nil {
-			err = s.run(ctx, pass{g, layouts, s.cores[0], schedule.Preparing, func(schedule.Plan) bool { return true }, (*schedule.Trial).Prepare})
+			err = s.run(ctx, pass{g, &layout{sides: sides}, s.cores[0], schedule.Preparing, g.trials, func(schedule.Plan) bool { return true }, (*schedule.Trial).Prepare})
 		}
 		if err != nil {
 			return err
@@ -92,54 +102,99 @@ func (s *session) prepare(ctx context.Context) error {
 	return nil
 }
 
-// sample has each core make a layout and run on it the trials that need one core. The rest then run on each in turn.
-func (s *session) sample(ctx context.Context) error {
-	passes := make([]pass, len(s.cores))
-	defer func() {
-		for _, p := range passes {
-			for _, layout := range p.layouts {
-				if layout != nil {
-					layout.Remove()
-				}
+// nextPass chooses the trials that are furthest behind. Until the vote is settled, the suspects go first.
+func (s *session) nextPass(blamed bool) (p pass) {
+	open := map[*group][]*schedule.Trial{}
+	for _, g := range s.groups {
+		if open[g] = g.at(schedule.Sampling); !blamed && slices.ContainsFunc(open[g], (*schedule.Trial).Suspect) {
+			open = map[*group][]*schedule.Trial{g: slices.DeleteFunc(open[g], func(t *schedule.Trial) bool { return !t.Suspect() })}
+			break
+		}
+	}
+	number := math.MaxInt
+	for _, g := range s.groups {
+		for _, t := range open[g] {
+			// A group gets two passes together, since those of different groups would not end together.
+			if g.next[t]/2 < number/2 || g == p.group && g.next[t] < number {
+				p.group, number = g, g.next[t]
 			}
 		}
-	}()
-	open := slices.DeleteFunc(slices.Clone(s.groups), func(g *group) bool { return len(g.at(schedule.Sampling)) == 0 })
-	for i := range passes {
-		g := slices.MinFunc(open, func(a, b *group) int { return a.made - b.made })
-		passes[i] = pass{group: g, core: s.cores[i], stage: schedule.Sampling, takes: sharesCore}
-		g.made++
 	}
-	first := s.layouts + 1
-	s.layouts += len(passes)
-	blamed := slices.ContainsFunc(slices.Collect(s.trials()), (*schedule.Trial).Blames)
-
-	group, groupCtx := errgroup.WithContext(ctx)
-	onCore := func(ctx context.Context, i int) (err error) {
-		p, started := &passes[i], time.Now()
-		if p.layouts, err = p.layOut(ctx, p.core, freshSeed); err != nil {
-			return err
+	g := p.group
+	if g.layouts[number] == nil {
+		g.layouts[number] = &layout{Layout: schedule.Layout{Number: number + 1}}
+	}
+	p.layout, p.stage = g.layouts[number], schedule.Sampling
+	for _, t := range open[g] {
+		if g.next[t] == number {
+			p.chosen, g.next[t] = append(p.chosen, t), number+1
 		}
-		layout := schedule.Layout{Number: first + i, Rows: s.noisyRows}
-		layout.Placement, layout.Functions = p.functions.placementOf(p.layouts)
-		layout.Cost = time.Since(started) / time.Duration(max(len(p.at(schedule.Sampling)), 1))
-		p.do = func(t *schedule.Trial, run schedule.RunFunc) error {
-			err := t.Sample(run, layout)
+	}
+	return p
+}
+
+// link makes a pass's layout, unless an earlier pass has.
+func (p pass) link(ctx context.Context) (err error) {
+	if p.sides[0] != nil {
+		return nil
+	}
+	started := time.Now()
+	if p.sides, err = p.layOut(ctx, p.core, freshSeed); err == nil {
+		p.Placement, p.Functions = p.functions.placementOf(p.sides)
+		p.linkTime.Store(int64(time.Since(started)))
+		p.Cost = time.Since(started) / time.Duration(max(len(p.at(schedule.Sampling)), 1))
+	}
+	return err
+}
+
+// sample has each core take a layout and run on it the trials that need one core. The rest then run on each in turn.
+func (s *session) sample(ctx context.Context) error {
+	blamed := slices.ContainsFunc(slices.Collect(s.trials()), (*schedule.Trial).Blames)
+	var passes []pass
+	for _, core := range s.cores {
+		p := s.nextPass(blamed)
+		p.core, p.takes, p.do = core, sharesCore, func(t *schedule.Trial, run schedule.RunFunc) error {
+			err := t.Sample(run, p.Layout)
 			if s.Settings.Budget == 0 { // one that was asked for is spent whole
 				t.StopIfNotWorthMore(blamed)
 			}
 			return err
 		}
-		return s.run(ctx, *p)
+		passes = append(passes, p)
 	}
-	for i := range passes {
-		group.Go(func() error { return onCore(groupCtx, i) })
+	together, togetherCtx := errgroup.WithContext(ctx)
+	for _, p := range passes {
+		together.Go(func() error {
+			if err := p.link(togetherCtx); err != nil {
+				return err
+			}
+			return s.run(togetherCtx, p)
+		})
 	}
-	err := group.Wait()
+	err := together.Wait()
 	for _, p := range passes {
 		if p.takes = needsAllCores; err == nil {
 			err = s.run(ctx, p)
 		}
 	}
+	s.removeLayouts(func(g *group, number int) bool {
+		return !slices.ContainsFunc(g.at(schedule.Sampling), func(t *schedule.Trial) bool { return g.next[t] <= number })
+	})
 	return err
+}
+
+func (s *session) removeLayouts(unwanted func(g *group, number int) bool) {
+	for _, g := range s.groups {
+		for number, l := range g.layouts {
+			if !unwanted(g, number) {
+				continue
+			}
+			for _, side := range l.sides {
+				if side != nil {
+					side.Remove()
+				}
+			}
+			delete(g.layouts, number)
+		}
+	}
 }

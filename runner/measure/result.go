@@ -36,7 +36,7 @@ func (s *session) result() *Result {
 	var log []byte
 	for _, g := range s.groups {
 		for _, t := range g.trials {
-			found := t.Findings()
+			found := t.Notes()
 			r.Rows, r.LeftOut, r.CPU = append(r.Rows, g.rowsOf(t)...), append(r.LeftOut, found.LeftOut...), cmp.Or(r.CPU, found.CPU)
 			if text := t.Log(); text != "" {
 				log = append(log, "# "+g.ImportPath+" "+text...)
@@ -70,16 +70,17 @@ func (s *session) report(stage schedule.Stage) {
 	s.reported = time.Now()
 	var left time.Duration
 	for _, g := range s.groups {
+		layouts := 0
 		for _, t := range g.trials {
 			now, plan := t.State()
 			if now > stage {
 				p.Done++
 			}
-			if plan.Method == report.SharedCore {
-				left += t.TimeLeft() / time.Duration(len(s.cores))
-			} else {
-				left += t.TimeLeft()
+			own, more := t.TimeLeft()
+			if layouts = max(layouts, more); plan.Method == report.SharedCore {
+				own /= time.Duration(len(s.cores))
 			}
+			left += own
 			if now == schedule.Closed {
 				rows := g.rowsOf(t)
 				row := rows[max(slices.IndexFunc(rows, func(r report.Row) bool { return r.Verdict == verdict.Worse && !r.Advisory }), 0)]
@@ -88,6 +89,7 @@ func (s *session) report(stage schedule.Stage) {
 				p.Decided = append(p.Decided, row)
 			}
 		}
+		left += time.Duration(g.linkTime.Load()) * time.Duration(layouts) / time.Duration(len(s.cores))
 	}
 	p.SecondsLeft = max(min(left, time.Until(s.deadline)), 0).Seconds()
 	s.Progress(p)

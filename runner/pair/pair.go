@@ -1,7 +1,8 @@
 // Package pair runs both sides of a benchmark, in turns, and returns samples.
 //
-// Only one side runs at any moment. The other is stopped, with all its threads
-// and children, so that its collector cannot work for free or get in the way.
+// Only one side runs at any moment. On one core the kernel sees to that. With all
+// of them, the other side is stopped, with its threads and children, so that
+// its collector cannot work for free or get in the way.
 package pair
 
 import (
@@ -46,45 +47,48 @@ func (p *Pair) Run(ctx context.Context, target harness.Target, r schedule.Reques
 	if r.Apart {
 		p.Close()
 	}
-	first := rand.N(2)
-	var players [2]*player
-	for _, side := range []int{first, 1 - first} {
-		players[side] = &player{Process: p.processes[side], request: r, effort: r.Efforts[side], core: p.core}
+	var sides [2]*side
+	for i, process := range p.processes {
+		sides[i] = &side{Process: process, request: r, effort: r.Efforts[i], core: p.core}
 	}
-	order := [2]*player{players[first], players[1-first]}
+	first := rand.N(2)
+	order := []*side{sides[first], sides[1-first]}
 
-	if r.Turn == 0 {
-		for _, player := range order {
-			if player.setUp(ctx, target); player.err == nil {
-				player.finish(ctx)
-			}
-			if r.Apart {
-				player.Close()
-			}
+	if r.InTurns {
+		var group errgroup.Group
+		for _, side := range order {
+			group.Go(func() error { side.setUp(ctx, target); return side.err })
+		}
+		switch {
+		case group.Wait() != nil:
+			p.Close()
+		case r.OneCore:
+			finish(ctx, order...)
+		default:
+			takeTurns(ctx, order)
 		}
 	} else {
-		var group errgroup.Group
-		for _, player := range order {
-			group.Go(func() error { player.setUp(ctx, target); return player.err })
-		}
-		if group.Wait() == nil {
-			takeTurns(ctx, order)
-		} else {
-			p.Close()
+		for _, side := range order {
+			if side.setUp(ctx, target); side.err == nil {
+				finish(ctx, side)
+			}
+			if r.Apart {
+				side.Close()
+			}
 		}
 	}
 
 	var s schedule.Sample
 	var errs [2]error
-	for side, player := range players {
-		if s[side], errs[side] = player.result(), player.err; player.err == nil {
+	for i, side := range sides {
+		if s[i] = side.result(); side.err == nil {
 			continue
 		}
-		failure, isFailure := errors.AsType[*harness.Failure](player.err)
+		failure, isFailure := errors.AsType[*harness.Failure](side.err)
 		if !isFailure {
-			return s, player.err
+			return s, side.err
 		}
-		errs[side] = &schedule.Failure{Failure: *failure, Side: report.Side(side)}
+		errs[i] = &schedule.Failure{Failure: *failure, Side: report.Side(i)}
 	}
 	if !busy(s) {
 		s[0].Queued, s[1].Queued = 0, 0

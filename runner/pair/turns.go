@@ -10,134 +10,163 @@ import (
 	"github.com/patchbench/patchbench/runner/schedule"
 )
 
-// glanceEvery is how often a watched side is looked at.
-const glanceEvery = 2 * time.Millisecond
+const (
+	// turn is about how long a side has all the cores: brief enough that both meet the same noise, and long next to a stop.
+	turn = 4 * time.Millisecond
+	// pollEvery is how often a watched side is looked at.
+	pollEvery = 2 * time.Millisecond
+)
 
-// player is one side during one sample.
-type player struct {
+// side is one process during one sample.
+type side struct {
 	harness.Process
 	request schedule.Request
 	effort  harness.Effort
 	core    sandbox.Core
+	system  *sandbox.Process
 
-	started bool
-	// stopped is when its last turn ended, and pauses are the stretches between its turns.
-	stopped time.Time
-	pauses  []harness.Interval
-	glances []glance
-	// elapsed is its set-up and its turns, and queued how long its threads waited for a core in the turns.
-	elapsed, queued time.Duration
+	// done is nil until it starts, and is closed once ended, run and err are set.
+	done  chan struct{}
+	ended time.Time
+	run   harness.Run
+	err   error
 
-	run harness.Run
-	err error
+	// started is when its first turn began, stopped when its last one ended, and pauses are the stretches between.
+	started, stopped time.Time
+	pauses           []harness.Interval
+	polls            []poll
+	// setup is how long it took to get ready, and queued how long its threads then waited for a core.
+	setup, queued time.Duration
 }
 
-type glance struct {
+type poll struct {
 	at   time.Time
 	idle bool
 }
 
-// setUp leaves the side stopped, just before its timer starts.
-func (p *player) setUp(ctx context.Context, target harness.Target) {
-	if p.err = p.Seek(ctx, target); p.err == nil && p.request.WarmUp > 0 {
-		effort := p.effort
-		effort.Iterations, effort.Expected = p.request.WarmUp, effort.Expected/time.Duration(effort.Iterations)*time.Duration(p.request.WarmUp)
-		if p.err = p.Ready(ctx, effort); p.err == nil {
-			p.Go(p.core)
-			_, p.err = p.Wait(ctx)
+// setUp leaves the side waiting, just before its timer starts.
+func (s *side) setUp(ctx context.Context, target harness.Target) {
+	if s.err = s.Seek(ctx, target); s.err == nil && s.request.WarmUp > 0 {
+		effort := s.effort
+		effort.Iterations, effort.Expected = s.request.WarmUp, effort.Expected/time.Duration(effort.Iterations)*time.Duration(s.request.WarmUp)
+		if s.err = s.Ready(ctx, effort); s.err == nil {
+			s.Go(s.core)
+			_, s.err = s.Wait(ctx)
 		}
 	}
-	if started := time.Now(); p.err == nil {
-		p.err, p.elapsed = p.Ready(ctx, p.effort), time.Since(started)
+	if started := time.Now(); s.err == nil {
+		s.system = s.System()
+		s.err, s.setup = s.Ready(ctx, s.effort), time.Since(started)
 	}
-	if p.err == nil {
-		p.System().Pause()
+	if s.err == nil && s.request.InTurns {
+		s.pause()
 	}
 }
 
-// takeTurns runs both to their end. We switch between them ourselves, since the
-// kernel would let them run side by side, or else switch too seldom.
-func takeTurns(ctx context.Context, players [2]*player) {
-	// Turns of one fixed length could fall into step with the benchmark.
+// takeTurns switches between sides that have all the cores, since the kernel would run them side by side.
+func takeTurns(ctx context.Context, sides []*side) {
 	var length time.Duration
-	for i := 0; ctx.Err() == nil; i++ {
-		if i%2 == 0 {
-			length = players[0].request.Turn/2 + rand.N(players[0].request.Turn)
+	for i := 0; ; i++ {
+		if i%2 == 0 { // turns of one fixed length could fall into step with the benchmark
+			length = turn/2 + rand.N(turn)
 		}
+		s := sides[i%2]
+		s.resume(ctx)
 		// A first turn of half the length has both start and end about together.
-		if p := players[i%2]; p.play(length / time.Duration(max(2-i, 1))) {
-			p.finish(ctx)
-			players[1-i%2].finish(ctx)
+		for until := time.Now().Add(length / time.Duration(max(2-i, 1))); !s.finished() && time.Now().Before(until); s.poll() {
+			sandbox.Sleep(min(time.Until(until), pollEvery))
+		}
+		if s.pause(); s.finished() {
+			finish(ctx, s)
+			finish(ctx, sides[1-i%2])
 			return
 		}
 	}
-	players[0].err = context.Cause(ctx)
 }
 
-// play gives a stopped side one turn, and reports whether it has finished.
-func (p *player) play(length time.Duration) (finished bool) {
-	from := p.resume()
-	for until := from.Add(length); !p.Finished() && time.Now().Before(until); {
-		sandbox.Sleep(min(time.Until(until), glanceEvery))
-		p.glance()
+// finish lets sides run to their end.
+func finish(ctx context.Context, sides ...*side) {
+	var polls <-chan time.Time
+	if sides[0].request.Watch {
+		polls = time.Tick(pollEvery)
 	}
-	finished = p.Finished()
-	p.stop(from)
-	return finished
+	for _, s := range sides {
+		if !s.finished() {
+			s.resume(ctx)
+		}
+	}
+	for _, s := range sides {
+		for !s.finished() {
+			select {
+			case <-s.done:
+			case <-polls:
+				for _, s := range sides {
+					s.poll()
+				}
+			}
+		}
+		if s.pause(); !s.request.OneCore {
+			s.queued += s.system.Queued()
+		}
+	}
 }
 
-// finish lets a stopped side run to its end.
-func (p *player) finish(ctx context.Context) {
-	from := p.resume()
-	for p.request.Watch && !p.Finished() && ctx.Err() == nil {
-		sandbox.Sleep(glanceEvery)
-		p.glance()
+func (s *side) resume(ctx context.Context) {
+	if s.done != nil {
+		s.pauses = append(s.pauses, harness.Interval{From: s.stopped, To: time.Now()})
+		s.system.Resume()
+		return
 	}
-	if p.run, p.err = p.Wait(ctx); p.err == nil {
-		p.stop(from)
-		p.queued += p.System().Queued()
+	if !s.request.OneCore {
+		s.queued = -s.system.Queued()
+	}
+	s.done, s.started = make(chan struct{}), time.Now()
+	s.Go(s.core)
+	s.system.Resume()
+	go func() {
+		defer close(s.done)
+		s.run, s.err = s.Wait(ctx)
+		s.ended = time.Now()
+	}()
+}
+
+func (s *side) pause() {
+	if !s.request.OneCore {
+		s.system.Pause()
+		s.stopped = time.Now()
 	}
 }
 
-func (p *player) resume() (now time.Time) {
-	if !p.started {
-		p.queued = -p.System().Queued()
-		p.Go(p.core)
+func (s *side) finished() bool {
+	select {
+	case <-s.done:
+		return true
+	default:
+		return false
 	}
-	if now = time.Now(); p.started {
-		p.pauses = append(p.pauses, harness.Interval{From: p.stopped, To: now})
-	}
-	p.started = true
-	p.System().Resume()
-	return now
 }
 
-func (p *player) stop(from time.Time) {
-	p.stopped = time.Now()
-	p.System().Pause()
-	p.elapsed += p.stopped.Sub(from)
-}
-
-func (p *player) glance() {
-	if p.request.Watch {
+func (s *side) poll() {
+	if s.request.Watch && !s.finished() {
 		// The work may have passed between threads while we looked.
-		idle := p.System().Idle()
-		p.glances = append(p.glances, glance{idle: idle && p.System().Idle(), at: time.Now()})
+		idle := s.system.Idle()
+		s.polls = append(s.polls, poll{idle: idle && s.system.Idle(), at: time.Now()})
 	}
 }
 
-func (p *player) result() schedule.Run {
-	r := schedule.Run{Run: p.run, Spent: p.run.Timed - overlap(p.run.Intervals, p.pauses), Elapsed: p.elapsed}
-	if r.Timed = max(r.Timed, 1); p.request.OneCore {
-		r.Spent = p.run.Busy
+func (s *side) result() schedule.Run {
+	r := schedule.Run{Run: s.run, Spent: s.run.Timed - overlap(s.run.Intervals, s.pauses)}
+	r.Elapsed = s.setup + s.ended.Sub(s.started) - overlap([]harness.Interval{{From: s.started, To: s.ended}}, s.pauses)
+	if r.Timed, r.Intervals = max(r.Timed, 1), nil; s.request.OneCore {
+		r.Spent, r.Elapsed = r.Busy, r.Elapsed-r.Timed+r.Busy
 	} else {
 		const most = 0.9 // several threads can queue at once
-		r.Queued = min(float64(p.queued)/float64(max(r.Spent, 1)), most)
+		r.Queued = min(max(float64(s.queued)/float64(max(r.Spent, 1)), 0), most)
 	}
 	r.Spent = min(max(r.Spent, 1), r.Timed)
-	for _, g := range p.glances {
-		if g.at.After(r.Span.From.Add(glanceEvery/2)) && g.at.Before(r.Span.To) {
-			if r.Glances++; g.idle {
+	for _, p := range s.polls {
+		if p.at.After(r.Span.From.Add(pollEvery/2)) && p.at.Before(r.Span.To) {
+			if r.Polls++; p.idle {
 				r.Idle++
 			}
 		}

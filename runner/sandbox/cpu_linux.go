@@ -3,9 +3,9 @@ package sandbox
 import (
 	"bytes"
 	"fmt"
-	"iter"
 	"os"
 	"runtime"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -64,7 +64,13 @@ func (c Core) run(do func() error) error {
 }
 
 // Pause stops the process and its children until Resume.
-func (p *Process) Pause() { p.signal(unix.SIGSTOP) }
+func (p *Process) Pause() {
+	// A signal to the process goes to one thread. If that is asleep, the others run on until it gets a core.
+	for _, thread := range p.threads() {
+		_ = unix.Tgkill(p.pid, thread, unix.SIGSTOP) // fails only if it has just ended
+	}
+	p.signal(unix.SIGSTOP)
+}
 
 // Resume lets a paused process go on.
 func (p *Process) Resume() { p.signal(unix.SIGCONT) }
@@ -83,53 +89,67 @@ func (p *Process) Pin(core Core) {
 		allowed.Set(core.ID)
 	}
 	for _, thread := range p.threads() {
-		id, _ := strconv.Atoi(thread)
-		_ = unix.SchedSetaffinity(id, &allowed) // fails only if it has just ended
+		_ = unix.SchedSetaffinity(thread, &allowed) // fails only if it has just ended
+	}
+}
+
+// monitor is the place among a Go program's threads of the runtime's monitor, which does none of the work.
+const monitor = 1
+
+// CalmMonitor keeps a Go program's monitor from taking the core from its other threads.
+// After each wait it polls every few microseconds, which would add up to a fifth to a short run.
+func (p *Process) CalmMonitor() {
+	if threads := p.threads(); len(threads) > monitor {
+		_ = unix.SchedSetAttr(threads[monitor], &unix.SchedAttr{Policy: unix.SCHED_BATCH}, 0) // without it, runs are only noisier
 	}
 }
 
 // threads lists the process's, oldest first.
-func (p *Process) threads() []string {
+func (p *Process) threads() (ids []int) {
+	if p.Ended() { // its number may be another's by now
+		return nil
+	}
 	dir, err := os.Open("/proc/" + strconv.Itoa(p.pid) + "/task")
 	if err != nil {
 		return nil
 	}
 	defer closeAll(dir)
-	threads, _ := dir.Readdirnames(0) // none, if it has just ended
-	return threads
+	names, _ := dir.Readdirnames(0) // none, if it has just ended
+	for _, name := range names {
+		id, _ := strconv.Atoi(name)
+		ids = append(ids, id)
+	}
+	return ids
 }
 
-// workers yields a file of /proc for each thread of a Go program, less the
-// second. That is the runtime's monitor, which often queues and does none of the work.
-func (p *Process) workers(file string) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for i, thread := range p.threads() {
-			if i == 1 {
-				continue
-			}
-			if text, err := os.ReadFile("/proc/" + strconv.Itoa(p.pid) + "/task/" + thread + "/" + file); err == nil && !yield(text) {
-				return
-			}
-		}
-	}
+// workers lists a Go program's threads, less the monitor.
+func (p *Process) workers() []int {
+	threads := p.threads()
+	return slices.Delete(threads, min(monitor, len(threads)), min(monitor+1, len(threads)))
+}
+
+// threadFile is empty if the thread has ended.
+func (p *Process) threadFile(thread int, name string) []byte {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/%s", p.pid, thread, name))
+	return text
 }
 
 // Idle reports whether none of a Go program's threads is on a core or queueing for one.
 // Unlike processor time, this tells a process that waits from one on a busy machine.
 func (p *Process) Idle() bool {
-	for stat := range p.workers("stat") {
-		if bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" R")) {
-			return false
-		}
+	runs := func(thread int) bool {
+		stat := p.threadFile(thread, "stat")
+		p.lastRunning = thread
+		return bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" R"))
 	}
-	return true
+	return !runs(p.lastRunning) && !slices.ContainsFunc(p.workers(), runs)
 }
 
 // Queued is how long a Go program's threads have waited for a core, all told.
 func (p *Process) Queued() (total time.Duration) {
-	for stat := range p.workers("schedstat") {
+	for _, thread := range p.workers() {
 		var running, queued time.Duration
-		_, _ = fmt.Sscan(string(stat), &running, &queued) // zeros, if the kernel keeps no count
+		_, _ = fmt.Sscan(string(p.threadFile(thread, "schedstat")), &running, &queued) // zeros, if the kernel keeps no count
 		total += queued
 	}
 	return total

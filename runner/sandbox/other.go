@@ -50,6 +50,9 @@ func (*Process) Resume() {}
 // Pin does nothing.
 func (*Process) Pin(Core) {}
 
+// CalmMonitor does nothing.
+func (*Process) CalmMonitor() {}
+
 // Idle is not known.
 func (*Process) Idle() bool { return false }
 

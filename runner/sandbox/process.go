@@ -22,6 +22,8 @@ type Process struct {
 	done   chan struct{}
 	// err is set once it has ended.
 	err error
+	// lastRunning is the thread to ask first whether the process is idle.
+	lastRunning int
 }
 
 // Start starts a command. It is killed when ctx ends.

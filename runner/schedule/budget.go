@@ -22,6 +22,23 @@ func (t *Trial) Blames() bool {
 	return t.verdict == verdict.Failed || t.Outcome != verdict.Unrated && t.anyUnit(unit.blames)
 }
 
+// Suspect reports whether the first few blocks point to a loss, which a few more would settle.
+func (t *Trial) Suspect() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	blocks := len(t.record.Blocks)
+	return t.stage == Sampling && t.Outcome != verdict.Unrated && blocks >= firstBlocks && blocks < suspectBlocks && t.anyUnit(func(u unit) bool {
+		return u.votes() && !u.ReportOnly && -float64(u.Better)*u.judgement.Change > u.Threshold
+	})
+}
+
+func (r Record) took() (total time.Duration) {
+	for _, b := range r.Blocks {
+		total += b.Took
+	}
+	return total
+}
+
 // StopIfNotWorthMore closes a trial that has had its time and can no longer change the vote,
 // since it is cleared or since another is to blame. It acts only just after a look.
 func (t *Trial) StopIfNotWorthMore(blamed bool) {
@@ -33,22 +50,30 @@ func (t *Trial) StopIfNotWorthMore(blamed bool) {
 	} else if !blamed {
 		return
 	}
-	if t.stage == Sampling && verdict.IsLook(len(t.logRatios)) && t.spent >= allowance {
+	if t.stage == Sampling && verdict.IsLook(len(t.record.Blocks)) && t.record.took() >= allowance {
 		t.stage, t.cutShort = Closed, true
 	}
 }
 
-// TimeLeft is a guess: a row that has lasted longer than most is likely to last half as long again.
-func (t *Trial) TimeLeft() time.Duration {
-	const typicalLayouts = 24
+// TimeLeft is a guess at the time on one core, without the layouts' own. A row
+// that has lasted longer than most is likely to last half as long again.
+func (t *Trial) TimeLeft() (left time.Duration, layouts int) {
+	const typicalLayouts, roundsPerBlock = 22, 1.5
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	done := len(t.logRatios)
-	switch {
-	case t.stage == Closed:
-		return 0
-	case done == 0:
-		return 2*LongRun + typicalLayouts*t.plan.RoundCost()
+	plan, done := t.record.Plan, len(t.record.Blocks)
+	round, typical := plan.RoundCost(), typicalLayouts
+	switch t.stage {
+	case Closed:
+		return 0, 0
+	case Preparing:
+		round = max(2*collectingRun, t.FirstRun[base]+t.FirstRun[candidate])
 	}
-	return t.spent / time.Duration(done) * time.Duration(max(done*3/2, typicalLayouts)-done)
+	if round > 2*dearOperation {
+		typical = verdict.MinLayouts + 1
+	} else if t.stage == Preparing || t.due[long] {
+		left = 2*LongRun + 2*leastRuns*round
+	}
+	layouts = max(done*3/2, typical) - done
+	return left + time.Duration(roundsPerBlock*float64(layouts)*float64(round)), layouts
 }

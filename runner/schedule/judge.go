@@ -1,71 +1,163 @@
 package schedule
 
 import (
+	"math"
 	"slices"
+
+	"github.com/aclements/go-moremath/stats"
 
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
+	"github.com/patchbench/patchbench/runner/settings"
 )
 
-// look judges every unit. It reports whether that found a change which the checks do not bear out, and so reopened them.
-func (t *Trial) look() (doubted bool) {
+// Record is all that has been measured of a benchmark by its present plan. It is
+// a plain value: a verdict needs nothing else but the project's policies.
+type Record struct {
+	Plan Plan
+	// Rows is how many share the report's false-alarm budget.
+	Rows int
+	// Alone is a run of each side by itself, after the benchmarks before it.
+	Alone  Sample
+	Blocks []Block
+}
+
+// PolicyFunc gives the project's policy for one of a benchmark's units.
+type PolicyFunc func(unit string) settings.Policy
+
+// findings are what a record shows.
+type findings struct {
+	units []unit
+	// aligned numbers the functions whose placement was allowed for.
+	aligned []int
+	// due has the references that a verdict waits for, and next is the plan to go on with.
+	due  [references]bool
+	next Plan
+}
+
+// judge looks at the rounds of the first few blocks, and at the checks of all.
+func (r Record) judge(layouts int, policyOf PolicyFunc) findings {
+	f, blocks := findings{units: r.units(policyOf), next: r.Plan}, r.Blocks[:layouts]
+	var placements []verdict.Placement
+	functions := 0
+	for _, b := range blocks {
+		placements, functions = append(placements, b.Layout.Placement), max(functions, b.Layout.Functions)
+		for i, u := range f.units {
+			f.units[i].rounds = append(u.rounds, u.roundsOf(b.Rounds, b.Layout.Number)...)
+		}
+	}
 	// The luck of alignment comes out of the time, and of every unit that follows it.
-	timed := t.units[0].rounds
-	if t.units[0].name == verdict.UnitTime && verdict.Layouts(timed) == len(t.placements) {
-		t.aligned = verdict.Align(timed, t.placements, t.last.Functions)
+	timed := f.units[0].rounds
+	if f.units[0].name == verdict.UnitTime && verdict.Layouts(timed) == layouts {
+		f.aligned = verdict.Align(timed, placements, functions)
 	}
-	layouts := float64(len(t.logRatios))
-	var doubt verdict.Doubt
-	if t.plan.Method == report.SharedCore {
-		doubt = t.dilution
+	var unchecked [references]bool
+	for reference := range references {
+		unchecked[reference] = r.Plan.needs(reference) && r.checks(reference) == 0
 	}
-	if t.plan.Method != report.Alternating && t.plan.Crowding > doubt.Dilution {
-		doubt.Dilution = t.plan.Crowding
-	}
-	doubt.Below, doubt.Above = max(-t.gap, 0)+t.queued.Below/layouts, max(t.gap, 0)+t.queued.Above/layouts
-	for i, u := range t.units {
+	f.due = unchecked
+	for i := range f.units {
+		u := &f.units[i]
 		for j := 0; i > 0 && len(u.rounds) == len(timed) && j < len(timed); j++ {
 			u.rounds[j].Luck = u.power * timed[j].Luck
 		}
-		rule := verdict.Rule{Threshold: u.Threshold, Rows: t.last.Rows, Hump: verdict.DefaultHump}
-		if duration(t.plan.PerOp[base]) > dearOperation || u.power == 0 {
-			rule.Hump = dearHump
+		if u.garbled && u.votes() {
+			f.next = f.next.atLeast(report.Alternating, "turns would garble "+u.name)
 		}
-		if rule.Doubt = doubt; u.power < 0 {
-			rule.Doubt.Below, rule.Doubt.Above, rule.Doubt.Diluent = doubt.Above, doubt.Below, -doubt.Diluent
-		} else if u.power == 0 && !u.garbled {
-			rule.Doubt = verdict.Doubt{}
-		}
+		found := borneOut
 		if len(u.rounds) > 0 {
-			t.units[i].judgement = rule.Paired(u.name, u.Better, u.rounds)
+			u.judgement = r.rule(*u).Paired(u.name, u.Better, u.rounds)
+		}
+		if u.votes() && len(r.Blocks) > 0 {
+			found = f.check(r, *u)
+		}
+		if slices.Contains(unchecked[:], true) {
+			found = doubted
+		}
+		if found != borneOut && u.votes() && len(u.rounds) > 0 {
+			u.judgement.Verdict, u.judgement.Cleared = verdict.Unsure, u.judgement.Cleared && found == onlyCleared
 		}
 	}
-	doubted = t.checked && t.units[0].judgement.Verdict.Changed() && !bearOut(t.checks, t.units[0])
-	t.checked = t.checked && !doubted
-	for i, u := range t.units {
-		if j := &t.units[i].judgement; !t.checked && u.votes() && len(u.rounds) > 0 {
-			j.Verdict, j.Cleared = verdict.Unsure, false
-		}
-	}
-	return doubted
+	return f
 }
 
-func (t *Trial) anyUnit(is func(unit) bool) bool { return slices.ContainsFunc(t.units, is) }
+func (r Record) checks(reference reference) (count int) {
+	for _, b := range r.Blocks {
+		count += min(len(b.References[reference]), 1)
+	}
+	return count
+}
+
+// gaps has a unit's gap in each reference that shows one.
+func (r Record) gaps(u unit) map[reference]gap {
+	switch {
+	case verdict.IsMemory(u.name):
+		return nil
+	case u.power == 0:
+		return map[reference]gap{long: u.gapIn(r.Blocks, long)}
+	}
+	return map[reference]gap{long: u.gapIn(r.Blocks, long), noCollection: u.gapIn(r.Blocks, noCollection)}
+}
+
+// rule widens a unit's interval by all that the shortcuts and a busy machine may have hidden.
+func (r Record) rule(u unit) verdict.Rule {
+	rule := verdict.Rule{Threshold: u.Threshold, Rows: r.Rows, Hump: verdict.DefaultHump}
+	if duration(r.Plan.PerOp[base]) > dearOperation || u.power == 0 {
+		rule.Hump = dearHump
+	}
+	doubt := &rule.Doubt
+	for _, b := range r.Blocks {
+		if u.power == 0 && !u.garbled {
+			break
+		}
+		if len(b.References[whole]) > 0 {
+			_, dearest := b.levels()
+			doubt.Dilution = max(dearest-1, 0)
+		}
+		queued := func(side report.Side) float64 {
+			return stats.Mean(each(b.Rounds, func(s Sample) float64 { return -math.Log1p(-s[side].Queued) })) / float64(len(r.Blocks))
+		}
+		doubt.Below, doubt.Above = doubt.Below+queued(candidate), doubt.Above+queued(base)
+	}
+	if u.power < 0 {
+		doubt.Below, doubt.Above = doubt.Above, doubt.Below
+	}
+	for _, g := range r.gaps(u) {
+		doubt.Below, doubt.Above = doubt.Below+max(-g.unexplained(), 0), doubt.Above+max(g.unexplained(), 0)
+	}
+	return rule
+}
+
+// check returns the least support that a reference gives a unit's judgement, and notes what that calls for.
+func (f *findings) check(r Record, u unit) (least support) {
+	note := func(reference reference, found support) {
+		limit := mostChecks
+		if u.judgement.Verdict == verdict.Worse {
+			limit = checksToBlame
+		}
+		if f.next == r.Plan && (found == refuted || found == doubted && r.checks(reference) >= limit) {
+			f.next = r.Plan.without(reference, found, u.name)
+		}
+		least, f.due[reference] = max(least, found), f.due[reference] || found != borneOut
+	}
+	if verdict.IsMemory(u.name) {
+		note(long, u.weighMemory(r.Blocks))
+	}
+	change := math.Log1p(u.judgement.Change)
+	if len(u.rounds) == 0 || math.IsNaN(change) {
+		change = 0
+	}
+	gaps := r.gaps(u)
+	for _, reference := range []reference{long, noCollection} {
+		note(reference, gaps[reference].weigh(change, u.judgement, u.Threshold, u.Better))
+	}
+	return least
+}
+
+func (f findings) anyUnit(is func(unit) bool) bool { return slices.ContainsFunc(f.units, is) }
 
 func (u unit) undecided() bool { return u.votes() && u.judgement.Verdict == verdict.Unsure }
 
 func (u unit) blames() bool {
 	return u.votes() && !u.ReportOnly && u.judgement.Verdict == verdict.Worse
-}
-
-// NoisyRows counts the rows that noise could flag. Bytes and allocations that are alike on both sides cannot be.
-func (t *Trial) NoisyRows() (count int) {
-	for _, u := range t.units {
-		onBase, _ := t.alone[base].value(u.name)
-		onCandidate, _ := t.alone[candidate].value(u.name)
-		if u.votes() && (!verdict.IsMemory(u.name) || onBase != onCandidate) {
-			count++
-		}
-	}
-	return count
 }

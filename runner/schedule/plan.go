@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/patchbench/patchbench/internal/report"
-	"github.com/patchbench/patchbench/internal/verdict"
 	"github.com/patchbench/patchbench/runner/harness"
 )
 
@@ -16,21 +15,18 @@ type Plan struct {
 	MethodNote, LengthNote string
 	// Apart gives each run a process of its own, and InOrder runs all the benchmarks before this one, as go test would.
 	Apart, InOrder bool
-	// Collects is set if it keeps the collector busy. Short runs on a shared core then tell the runtime
-	// that it has one CPU: threads that wait for each other there would make them thrice as noisy.
-	Collects bool
 	// Length is the timed part of one run.
 	Length time.Duration
 	// PerOp is each side's timed seconds per iteration, and Untimed what the slower spends besides.
 	PerOp   [2]float64
 	Untimed float64
+	// Allocated is the bytes per iteration of the side that takes more.
+	Allocated float64
 	// Setup is what a run takes apart from its iterations, and SetupEnd marks its end on each side.
 	Setup    time.Duration
 	SetupEnd [2]int
 	// Cold is what a process's first run costs more than the next.
 	Cold time.Duration
-	// Crowding is the share that turns add to its cost, and so may take from a change.
-	Crowding float64
 }
 
 var slowness = map[report.Method]int{report.SharedCore: 0, report.AllCores: 1, report.Alternating: 2}
@@ -46,6 +42,12 @@ func (p Plan) atLeast(method report.Method, reason string) Plan {
 	return p
 }
 
+// collects reports whether the collector has work on a shared core. The runtime
+// is then told that it has one CPU, or its threads would spin there, waiting for each other.
+func (p Plan) collects() bool {
+	return p.Method == report.SharedCore && p.Allocated > collectingRate*max(p.PerOp[base], p.PerOp[candidate])
+}
+
 // iterations returns the count for a run of this length. Both sides get the
 // same, so the quicker may fall short if they differ severalfold.
 func (p Plan) iterations(length time.Duration) int {
@@ -57,17 +59,9 @@ func (p Plan) iterations(length time.Duration) int {
 
 // request asks for a run of this many iterations, by the plan's method.
 func (p Plan) request(iterations int) Request {
-	r := Request{OneCore: p.Method == report.SharedCore, Apart: p.Apart}
+	r := Request{OneCore: p.Method == report.SharedCore, InTurns: p.Method != report.Alternating, Apart: p.Apart}
 	for _, side := range sides {
-		r.Efforts[side] = harness.Effort{Iterations: iterations, Expected: duration(p.PerOp[side] * float64(iterations)), SetupEnd: p.SetupEnd[side]}
-		r.Efforts[side].OneProc = r.OneCore && p.Collects && p.Length < LongRun/2
-	}
-	switch {
-	case p.Method == report.Alternating:
-	case r.Efforts[base].Expected >= LongRun/2, !r.OneCore:
-		r.Turn = longTurn
-	default:
-		r.Turn = shortTurn
+		r.Efforts[side] = harness.Effort{Iterations: iterations, Expected: duration(p.PerOp[side] * float64(iterations)), SetupEnd: p.SetupEnd[side], OneProc: p.collects()}
 	}
 	return r
 }
@@ -75,9 +69,34 @@ func (p Plan) request(iterations int) Request {
 // watched is a request that shows whether the method suits the benchmark.
 func (p Plan) watched(iterations int) Request {
 	r := p.request(iterations)
-	r.Watch = true
+	r.Watch = r.InTurns
 	for _, side := range sides {
-		r.Efforts[side].OneThread, r.Efforts[side].OneProc = r.OneCore, false
+		r.Efforts[side].OneThread = r.OneCore
+	}
+	return r
+}
+
+// uncollected is a short run with all the CPUs and no collection, so that any work on other threads is the benchmark's own.
+func (p Plan) uncollected() Request {
+	r := p.watched(min(p.iterations(shortRun), max(int(uncollected/max(p.Allocated, 1)), 1)))
+	for _, side := range sides {
+		r.Efforts[side].OneProc, r.Efforts[side].NoCollection = false, true
+	}
+	return r
+}
+
+// long gives each side a count of its own, as go test would, if one is much the slower.
+func (p Plan) long(perOp [2]float64) Request {
+	const much = 1.25
+	r, sized := p.watched(1), p
+	sized.PerOp = perOp
+	for _, side := range sides {
+		if max(perOp[base], perOp[candidate]) > much*min(perOp[base], perOp[candidate]) {
+			sized.PerOp = [2]float64{perOp[side], perOp[side]}
+		}
+		effort := &r.Efforts[side]
+		effort.Iterations = sized.iterations(LongRun)
+		effort.Expected = duration(perOp[side] * float64(effort.Iterations))
 	}
 	return r
 }
@@ -88,7 +107,7 @@ func (p Plan) warmUp() int {
 	if p.Apart || p.Length >= slowRun && p.Cold < p.Length/10 {
 		return 0
 	}
-	return p.iterations(min(p.Length, noisyRun) / 4)
+	return p.iterations(min(p.Length, collectingRun) / 4)
 }
 
 // RoundCost is roughly how long one round takes.
@@ -97,41 +116,20 @@ func (p Plan) RoundCost() time.Duration {
 }
 
 // suited returns the plan with the method that a watched sample calls for.
-func (p Plan) suited(s Sample, threshold float64) Plan {
-	waits := func(r Run) bool { return r.Idle >= 2 && float64(r.Idle) >= mostIdle*float64(r.Glances) }
+func (p Plan) suited(r Request, s Sample, threshold float64) Plan {
+	waits := func(run Run) bool { return run.Idle >= 2 && float64(run.Idle) >= mostIdle*float64(run.Polls) }
 	if waits(s[base]) || waits(s[candidate]) {
 		return p.atLeast(report.Alternating, who(waits(s[base]), waits(s[candidate]))+" sleeps or waits")
 	}
-	if p.Method != report.SharedCore || max(s[base].Spent, s[candidate].Spent) < LongRun/2 { // too few collections to go by
-		return p
+	most, work := max(threshold, leastBackground), " runs in parallel"
+	if r.Efforts[base].OneProc {
+		most, work = mostBackground, " keeps other threads busy"
 	}
-	b, c, most, work := s[base].Background, s[candidate].Background, max(threshold, leastBackground), " runs in parallel"
-	if p.Collects {
-		most, work = mostBackground, " keeps the collector busy on other threads"
-	}
-	if b > most || c > most {
-		return p.atLeast(report.AllCores, who(b > most, c > most)+work)
-	}
-	// Work that would go on beside it counts in full here, so the sides must have about as much.
-	d := p.dilution(s)
-	if d.Dilution*math.Abs(d.Diluent) > threshold || math.Abs(c-b-d.Diluent*max(b, c)) > max(mostUneven*threshold, min(b, c)/3) {
-		return p.atLeast(report.AllCores, "the sides give other threads different work")
+	parallel := func(run Run) bool { return run.Background > max(most, float64(wakingCost)/float64(run.Spent)) }
+	if r.OneCore && (parallel(s[base]) || parallel(s[candidate])) {
+		return p.atLeast(report.AllCores, who(parallel(s[base]), parallel(s[candidate]))+work)
 	}
 	return p
-}
-
-// dilution reads from a watched sample how much of the work on a shared core would go on beside the
-// benchmark if it had them all, and how the candidate changes that. A short one has too few collections to tell.
-func (p Plan) dilution(s Sample) (d verdict.Doubt) {
-	if p.Method != report.SharedCore || max(s[base].Spent, s[candidate].Spent) < LongRun/2 {
-		return d
-	}
-	d.Dilution = offloadedPerBackground * max(s[base].Background, s[candidate].Background)
-	onBase, _ := s[base].value(verdict.UnitBytes)
-	if onCandidate, _ := s[candidate].value(verdict.UnitBytes); p.Collects {
-		d.Diluent = (onCandidate - onBase) / max(onBase, onCandidate, 1)
-	}
-	return d
 }
 
 func who(onBase, onCandidate bool) string {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
@@ -20,11 +21,11 @@ func (t *Trial) Rows(functions []string) []report.Row {
 	case t.verdict != "":
 		blank.Verdict, blank.Reason, blank.Cleared = t.verdict, t.reason, t.Outcome == verdict.Added
 		return []report.Row{blank}
-	case t.stage != Closed && len(t.logRatios) == 0:
+	case t.stage != Closed && len(t.record.Blocks) == 0:
 		blank.Verdict, blank.Reason = verdict.Unsure, "the time budget ended before it was measured"
 		return []report.Row{blank}
-	case t.stage != Closed && !verdict.IsLook(len(t.logRatios)):
-		t.look()
+	case t.stage != Closed && !verdict.IsLook(len(t.record.Blocks)):
+		t.findings = t.record.judge(len(t.record.Blocks), t.policyOf)
 	}
 	rows := make([]report.Row, len(t.units))
 	for i, u := range t.units {
@@ -47,7 +48,7 @@ func (t *Trial) Rows(functions []string) []report.Row {
 func (t *Trial) fillOneSided(row *report.Row) {
 	var samples [2][]float64
 	for _, side := range sides {
-		if value, ok := t.alone[side].value(row.Unit); ok {
+		if value, ok := t.record.Alone[side].value(row.Unit); ok {
 			samples[side] = []float64{value}
 		}
 	}
@@ -68,10 +69,10 @@ func (t *Trial) fillOneSided(row *report.Row) {
 }
 
 func (t *Trial) fillPaired(row *report.Row, u unit, functions []string) {
-	row.Method = t.plan.Method
-	notes := []string{t.plan.MethodNote, t.plan.LengthNote}
-	if u.garbled && t.plan.Method != report.Alternating {
-		u.rounds, row.Method, notes = u.roundsOf([]Sample{t.alone}, 0), report.Alternating, []string{"from one run, since turns would garble it"}
+	row.Method = t.record.Plan.Method
+	notes := []string{t.record.Plan.MethodNote, t.record.Plan.LengthNote}
+	if u.garbled && t.record.Plan.Method != report.Alternating {
+		u.rounds, row.Method, notes = u.roundsOf([]Sample{t.record.Alone}, 0), report.Alternating, []string{"from one run, since turns would garble it"}
 		u.judgement = verdict.Rule{Threshold: u.Threshold}.Paired(u.name, u.Better, u.rounds)
 	}
 	if u.power != 0 && len(t.aligned) > 0 {
@@ -81,7 +82,7 @@ func (t *Trial) fillPaired(row *report.Row, u unit, functions []string) {
 		}
 		notes = append(notes, "averaged over both alignments of "+report.List(slices.Compact(names)))
 	}
-	if u.power != 0 && t.wasBusy {
+	if u.power != 0 && t.record.wasBusy() {
 		notes = append(notes, "the machine was busy, which widens the interval")
 	}
 	row.MethodNote = strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "; ")
@@ -109,8 +110,8 @@ func (t *Trial) fillPaired(row *report.Row, u unit, functions []string) {
 	}
 }
 
-// Findings are what a trial showed besides its rows.
-type Findings struct {
+// Notes are what a trial showed besides its rows.
+type Notes struct {
 	CPU string
 	// LeftOut names the values that were not finite.
 	LeftOut []string
@@ -118,11 +119,24 @@ type Findings struct {
 	Unaccounted, Busy bool
 }
 
-// Findings is for a trial that nothing is sampling.
-func (t *Trial) Findings() Findings {
-	f := Findings{CPU: t.alone[base].CPU, Busy: t.wasBusy || t.busy > 0, Unaccounted: t.unaccounted}
-	for _, value := range slices.Concat(t.alone[base].LeftOut, t.alone[candidate].LeftOut) {
+// Notes is for a trial that nothing is sampling.
+func (t *Trial) Notes() Notes {
+	f := Notes{CPU: t.record.Alone[base].CPU, Busy: t.record.wasBusy() || t.busy > 0, Unaccounted: t.record.unaccounted()}
+	for _, value := range slices.Concat(t.record.Alone[base].LeftOut, t.record.Alone[candidate].LeftOut) {
 		f.LeftOut = append(f.LeftOut, t.RowName()+" ("+value+")")
 	}
 	return f
+}
+
+func (r Record) wasBusy() bool {
+	return slices.ContainsFunc(r.Blocks, func(b Block) bool { return b.Rounds[0].queued() })
+}
+
+// unaccounted reports whether the candidate's time outside the timer is far above the base's, in every block.
+func (r Record) unaccounted() bool {
+	untimed := func(r Run) time.Duration { return r.Elapsed - r.Spent }
+	return len(r.Blocks) > 0 && !slices.ContainsFunc(r.Blocks, func(b Block) bool {
+		s := b.Rounds[0]
+		return untimed(s[candidate]) <= 2*untimed(s[base])+s[candidate].Spent/2
+	})
 }

@@ -6,147 +6,223 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aclements/go-moremath/stats"
+
+	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
 )
 
-// Layout is the arrangement of code that a trial's rounds run on.
+// Layout is an arrangement of both sides' code.
 type Layout struct {
 	Number    int
 	Placement verdict.Placement
 	// Functions is how many the placement covers.
 	Functions int
-	// Cost is the trial's share of the time that it took to make.
+	// Cost is one benchmark's share of the time that it took to make.
 	Cost time.Duration
-	// Rows is how many share the report's false-alarm budget.
-	Rows int
 }
 
-// evidence is what a trial's rounds have shown by its present plan, apart from the units' own.
-type evidence struct {
-	// spent is the time that they have taken, with their share of the layouts' cost.
-	spent time.Duration
-	// Each layout has its placement and its log ratio.
-	placements []verdict.Placement
-	logRatios  []float64
-	// checked is set once the checks agree with the rounds, but for gap.
-	checks  []check
-	checked bool
-	gap     float64
-	// queued sums the layouts' doubt from a busy machine.
-	queued verdict.Doubt
-	// busy counts the last layouts in a row that met a busy machine, and wasBusy is set if any was kept.
-	busy    int
-	wasBusy bool
-	// unaccounted is cleared by any layout in which the candidate's time outside the timer is not far above the base's.
-	unaccounted bool
-	// last is the newest layout, and aligned the functions whose placement was allowed for.
-	last    Layout
-	aligned []int
+// Block is what a benchmark ran on one layout. However many rounds it has, it is one observation.
+type Block struct {
+	Layout     Layout
+	Rounds     []Sample
+	References [references][]Sample
+	// Took counts its share of the layout's cost.
+	Took time.Duration
 }
 
-// variedIterations varies a round's count, so that no side is always just short of a collection or a flush.
-func (p Plan) variedIterations() int {
-	return p.iterations(time.Duration(float64(p.Length) * (0.85 + 0.3*rand.Float64())))
+func (b Block) logRatio() float64 { return verdict.Pseudomedian(each(b.Rounds, Sample.logRatio)) }
+
+// unsuited is the error of a step which finds that the benchmark needs this other plan.
+type unsuited struct{ Plan }
+
+func (u unsuited) Error() string { return "the plan does not suit the benchmark" }
+
+// sampler takes one block.
+type sampler struct {
+	Plan
+	run       RunFunc
+	threshold float64
+	// alone is a run of each side by itself, and earlier has the log ratios of the blocks so far.
+	alone   Sample
+	earlier []float64
+
+	block Block
+	warm  bool
 }
 
-// roundsPerLayout is the classic allocation for two-stage sampling: repeat
-// within a layout as far as repeats are noisy and cheap next to making another.
-func roundsPerLayout(noise float64, layoutCost, roundCost time.Duration) int {
-	return int(min(max(math.Round(noise/layoutNoise*math.Sqrt(float64(layoutCost)/float64(roundCost))), 1), mostRounds))
-}
-
-// Sample takes a trial's rounds on one layout, with a check if it needs one, and judges it if that is due.
-func (t *Trial) Sample(run RunFunc, layout Layout) (err error) {
-	t.mu.Lock()
-	plan, earlier, checks := t.plan, t.logRatios, !t.checked && (!t.checking || len(t.checks) > 1) // one or two are mostly enough
-	t.checking = t.checking || checks
-	t.mu.Unlock()
-
-	var samples []Sample
-	run = insisting(run)
-	round := func() error {
-		r := plan.request(plan.variedIterations())
-		if len(samples) == 0 {
-			r.WarmUp = plan.warmUp()
-		}
-		s, err := t.guarded(run, plan)(r)
-		samples = append(samples, s)
-		return err
+// sample takes the rounds, among runs of the references that are due.
+func (s *sampler) sample(due [references]bool) (err error) {
+	if len(s.earlier) == 0 && s.Method == report.SharedCore && s.needs(long) { // the cheapest sign of parallel work
+		err = s.take(s.uncollected(), new([]Sample))
 	}
-	next, long := plan, Sample{}
-	if checks {
-		next, long, err = plan.runCheck(round, &samples, run, t.thresholdOf)
-		defer func() {
-			t.mu.Lock()
-			defer t.mu.Unlock()
-			t.checking = false
-		}()
+	for reference, take := range [references]func() error{whole: s.takeWhole, long: s.takeLong, noCollection: s.takeUncollected} {
+		if err == nil && due[reference] {
+			err = take()
+		}
 	}
-	for err == nil && next == plan && plan.wantsRound(samples, earlier, layout.Cost, t.thresholdOf(verdict.UnitTime)) {
-		err = round()
+	for err == nil && s.wantsRound() {
+		err = s.round()
 	}
+	return err
+}
 
-	return t.commit(plan, err, func() {
-		t.spent += layout.Cost + time.Duration(len(samples))*plan.RoundCost()
-		if checks && next == plan {
-			next = t.recordCheck(samples, long)
+// take adds a sample to a list, unless it shows that the plan does not suit.
+func (s *sampler) take(r Request, list *[]Sample) error {
+	for try := 1; ; try++ {
+		if r.WarmUp = 0; !s.warm {
+			r.WarmUp, s.warm = s.warmUp(), true
 		}
-		if next != plan {
-			t.replan(next)
-		} else if t.record(samples, layout) && verdict.IsLook(len(t.logRatios)) {
-			switch doubted := t.look(); {
-			case doubted && len(t.checks) >= checksToFlag:
-				t.replan(plan.lengthened(unresolved))
-			case len(t.logRatios) == verdict.MaxLayouts || !t.anyUnit(unit.undecided) && t.checked:
-				t.stage = Closed
-			}
+		sample, err := s.run(r)
+		if err != nil {
+			return err
 		}
+		s.block.Took += sample[base].Elapsed + sample[candidate].Elapsed
+		next, last := s.Plan, tries
+		if r.Watch {
+			next = s.suited(r, sample, s.threshold)
+		}
+		// What is rare may not come again.
+		if next.Method == report.Alternating && next != s.Plan || next != s.Plan && sample[base].Spent > slowRun {
+			last = 1
+		} else if next == s.Plan && !r.Efforts[base].NoCollection && !s.InOrder && s.strays(sample) {
+			next.InOrder, last = true, 2 // a stall would not come twice
+		}
+		if next == s.Plan {
+			sample[base].Printed, sample[candidate].Printed = "", ""
+			*list = append(*list, sample)
+			return nil
+		} else if try >= last {
+			return unsuited{next}
+		}
+	}
+}
+
+// strays reports whether a sample costs far more or less than it did after the benchmarks before it.
+func (p Plan) strays(s Sample) bool {
+	return slices.ContainsFunc(sides[:], func(side report.Side) bool {
+		return math.Abs(math.Log(s[side].cost()/p.PerOp[side])) > math.Log(mostLevel)
 	})
 }
 
-// wantsRound says whether to take another on a layout, given the log ratios of the earlier ones.
-func (p Plan) wantsRound(samples []Sample, earlier []float64, layoutCost time.Duration, threshold float64) bool {
-	noise := layoutNoise
-	if len(earlier) >= verdict.MinLayouts {
-		noise = spread(earlier)
+// roundRequest varies the count, so that no side is always just short of a collection or a flush.
+func (p Plan) roundRequest() Request {
+	iterations := p.iterations(time.Duration(float64(p.Length) * (0.85 + 0.3*rand.Float64())))
+	if !p.needs(long) {
+		return p.watched(iterations)
 	}
-	if len(samples) < roundsPerLayout(noise, layoutCost, p.RoundCost()) {
+	return p.request(iterations)
+}
+
+func (s *sampler) round() error { return s.take(s.roundRequest(), &s.block.Rounds) }
+
+// wantsRound follows the classic allocation for two-stage sampling: repeat
+// within a layout as far as repeats are noisy and cheap next to making another.
+func (s *sampler) wantsRound() bool {
+	noise, rounds := layoutNoise, len(s.block.Rounds)
+	if len(s.earlier) >= verdict.MinLayouts {
+		noise = spread(s.earlier)
+	}
+	best := noise / layoutNoise * math.Sqrt(float64(s.block.Layout.Cost)/float64(s.RoundCost()))
+	if rounds < int(min(max(math.Round(best), 1), mostRounds)) {
 		return true
 	}
 	// A layout that stands out is either slow or met a stall.
-	return len(samples) < roundsToConfirm && len(earlier) >= 2 && p.RoundCost() < LongRun &&
-		math.Abs(verdict.Pseudomedian(each(samples, logRatio))-verdict.Median(earlier)) > max(3*noise, threshold)
+	return rounds < roundsToConfirm && len(s.earlier) >= 2 && s.RoundCost() < LongRun &&
+		math.Abs(s.block.logRatio()-verdict.Median(s.earlier)) > max(3*noise, s.threshold)
 }
 
-// recordCheck returns the plan to go on with.
-func (t *Trial) recordCheck(shorts []Sample, long Sample) Plan {
-	t.checks, t.dilution = append(t.checks, checkOf(shorts, long, t.thresholdOf)), t.plan.dilution(long)
-	found, gap := weigh(t.checks, t.thresholdOf(verdict.UnitTime))
-	if t.checked, t.gap = found == agree, gap; found == agree || found == open {
-		return t.plan
+// takeWhole sets rounds beside runs without turns, until they are seen to cost about the same.
+func (s *sampler) takeWhole() (err error) {
+	const crowded = "the sides crowd each other out of the cache"
+	wholes, least := &s.block.References[whole], 2 // one of each may be lucky
+	if s.RoundCost() > LongRun {                   // such runs are steady, and dear
+		*wholes, least = []Sample{s.alone}, 1
 	}
-	return t.plan.lengthened(found)
+	for err == nil {
+		if err = s.round(); err == nil && len(*wholes) < len(s.block.Rounds) {
+			r := s.roundRequest()
+			r.InTurns, r.Watch = false, r.Watch || len(*wholes) >= least // a sleep would explain a difference
+			err = s.take(r, wholes)
+		}
+		if err != nil || len(*wholes) < least {
+			continue
+		}
+		switch cheapest, dearest := s.block.levels(); {
+		case s.crowdedByOthers():
+			return unsuited{s.atLeast(report.Alternating, crowded)}
+		case cheapest >= leastInTurns && dearest <= mostInTurns:
+			return nil
+		case len(*wholes) < least*tries:
+		case dearest > mostInTurns:
+			return unsuited{s.atLeast(report.Alternating, crowded)}
+		default:
+			return unsuited{s.atLeast(report.Alternating, "its cost follows the clock")}
+		}
+	}
+	return err
 }
 
-// record adds a layout's rounds, unless it is given up to a busy machine.
-func (t *Trial) record(samples []Sample, layout Layout) bool {
-	queued := func(s Sample) bool { return s[base].Queued+s[candidate].Queued > 0 }
-	if calm := slices.DeleteFunc(slices.Clone(samples), queued); len(calm) > 0 {
-		samples, t.busy = calm, 0
-	} else if t.busy++; t.busy <= busyStreak {
-		return false
+// levels gives the sides' costs in turns as multiples of those in whole runs, the lower first.
+func (b Block) levels() (cheapest, dearest float64) {
+	inTurns, inWhole := medianCosts(b.Rounds), medianCosts(b.References[whole])
+	onBase, onCandidate := inTurns[base]/inWhole[base], inTurns[candidate]/inWhole[candidate]
+	return min(onBase, onCandidate), max(onBase, onCandidate)
+}
+
+func medianCosts(samples []Sample) (costs [2]float64) {
+	for _, side := range sides {
+		costs[side] = verdict.Median(each(samples, func(s Sample) float64 { return s[side].cost() }))
 	}
-	for _, s := range samples {
-		t.wasBusy = t.wasBusy || queued(s)
-		t.queued.Below -= math.Log1p(-s[candidate].Queued) / float64(len(samples))
-		t.queued.Above -= math.Log1p(-s[base].Queued) / float64(len(samples))
+	return costs
+}
+
+// crowdedByOthers reports whether rounds on a shared core all cost far more than a run with the machine to
+// itself. Whole runs cannot show that, since the pairs on the other cores fill the cache too.
+func (s *sampler) crowdedByOthers() bool {
+	most := mostBesideOthers
+	if s.collects() { // which no other core helps with
+		most = mostLevel
 	}
-	for i, u := range t.units {
-		t.units[i].rounds = append(u.rounds, u.roundsOf(samples, layout.Number)...)
+	return s.Method == report.SharedCore && !slices.ContainsFunc(s.block.Rounds, func(r Sample) bool {
+		return r[base].cost() < most*s.PerOp[base] && r[candidate].cost() < most*s.PerOp[candidate]
+	})
+}
+
+// takeLong sizes a long run by the rounds before it.
+func (s *sampler) takeLong() (err error) {
+	for err == nil && len(s.block.Rounds) < leastRuns/2 {
+		err = s.round()
 	}
-	untimed := func(r Run) time.Duration { return r.Elapsed - r.Spent }
-	t.unaccounted = (t.unaccounted || len(t.logRatios) == 0) && untimed(samples[0][candidate]) > 2*untimed(samples[0][base])+samples[0][candidate].Spent/2
-	t.placements, t.last = append(t.placements, layout.Placement), layout
-	t.logRatios = append(t.logRatios, verdict.Pseudomedian(each(samples, logRatio)))
-	return true
+	if err == nil {
+		err = s.take(s.long(medianCosts(s.block.Rounds)), &s.block.References[long])
+	}
+	for err == nil && s.isVague(s.block.Rounds) {
+		err = s.round()
+	}
+	return err
+}
+
+func (s *sampler) takeUncollected() (err error) {
+	for runs := &s.block.References[noCollection]; err == nil && s.isVague(*runs); {
+		err = s.take(s.uncollected(), runs)
+	}
+	for err == nil && s.isVague(s.block.Rounds) {
+		err = s.round()
+	}
+	return err
+}
+
+// isVague reports whether a check needs more of these runs. They may take about as long as a long one.
+func (s *sampler) isVague(runs []Sample) bool {
+	least := leastRuns
+	if s.RoundCost() > LongRun {
+		least /= 2
+	}
+	if len(runs) < least {
+		return true
+	}
+	ratios, took := each(runs, Sample.logRatio), each(runs, func(s Sample) float64 { return (s[base].Elapsed + s[candidate].Elapsed).Seconds() })
+	precision := checkPrecision * max(s.threshold, math.Abs(verdict.Median(ratios))/2)
+	return len(runs) < mostRuns && duration(stats.Sample{Xs: took}.Sum()) < LongRun*3/2 && variance(ratios)/float64(len(runs)) > precision*precision
 }

@@ -2,18 +2,18 @@
 // each step is given a [RunFunc], and docs/method.md has the reasons.
 //
 //  1. [Trial.Prepare] sizes a benchmark and picks its method. That gives its [Plan].
-//  2. [Trial.Sample] takes rounds on one layout, and is repeated until the trial is closed.
-//     The first layouts also get a long run, to see that the rounds tell the same story.
-//  3. [Trial.Rows] gives the result.
+//  2. [Trial.Sample] adds a [Block] of rounds on one layout to its [Record], and is repeated until the trial is closed.
+//     Some blocks also check the rounds against runs that take fewer shortcuts.
+//  3. [Trial.Rows] judges the record.
 //
 // Any step may find that the plan takes a shortcut which this benchmark does not
 // bear. The plan then changes to a slower and safer one, and never back.
 package schedule
 
 import (
+	"math"
 	"time"
 
-	"github.com/patchbench/patchbench/internal/benchout"
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
 	"github.com/patchbench/patchbench/runner/harness"
@@ -56,9 +56,9 @@ type Request struct {
 	WarmUp int
 	// OneCore keeps both sides to one core, and counts processor time. Otherwise they have all, and the wall clock counts.
 	OneCore bool
-	// Turn is how long a side runs before the other has a go, or 0 for its whole run.
-	Turn time.Duration
-	// Watch asks for glances at the end of each turn.
+	// InTurns has the sides take turns of a few milliseconds. Otherwise each runs to its end.
+	InTurns bool
+	// Watch asks for the sides to be polled, to see whether they wait.
 	Watch bool
 	// Apart keeps the sides from being alive together.
 	Apart bool
@@ -71,8 +71,8 @@ type Run struct {
 	Spent time.Duration
 	// Elapsed is all that it took, with the set-up but without the pauses.
 	Elapsed time.Duration
-	// Of the Glances at it, Idle found it with nothing to do.
-	Glances, Idle int
+	// Of the Polls, Idle found it with nothing to do.
+	Polls, Idle int
 	// Queued is the share of Spent that it may have lost to others on a busy machine.
 	Queued float64
 }
@@ -92,10 +92,10 @@ type Failure struct {
 // cost is the seconds per operation.
 func (r Run) cost() float64 { return r.Spent.Seconds() / float64(r.Iterations) }
 
-func (r Run) value(unit string) (float64, bool) { return valueOf(r.Values, unit) }
+func (s Sample) logRatio() float64 { return math.Log(s[candidate].cost() / s[base].cost()) }
 
-func valueOf(values []benchout.Value, unit string) (float64, bool) {
-	for _, v := range values {
+func (r Run) value(unit string) (float64, bool) {
+	for _, v := range r.Values {
 		if v.Unit == unit {
 			return v.Value, true
 		}

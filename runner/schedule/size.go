@@ -15,6 +15,7 @@ func (p Plan) size(run RunFunc) (Plan, Sample, error) {
 	var runs []Sample
 	for n := 1; ; {
 		r := alone.request(n)
+		r.Watch = p.Method != report.Alternating
 		if len(runs) > 0 {
 			for _, side := range sides {
 				last := runs[len(runs)-1][side]
@@ -31,7 +32,7 @@ func (p Plan) size(run RunFunc) (Plan, Sample, error) {
 		untimed := max(s[base].Elapsed-runs[0][base].Elapsed, s[candidate].Elapsed-runs[0][candidate].Elapsed)
 		if n == maxIterations || n == 1 && longest(s) >= time.Second || // go test would stop here too
 			n > 1 && (longest(s) >= max(least*3/2, shortRun/3) || untimed > LongRun/2) {
-			return p.fitted(runs), s, nil
+			return p.fitted(runs).suited(r, s, 0), s, nil
 		}
 		growth := min(int(shortRun/2/max(longest(s), untimed, 1)), 1000)
 		n = min(n*max(growth, min(2*n, 16)), maxIterations)
@@ -47,7 +48,10 @@ func (p Plan) fitted(runs []Sample) Plan {
 		p.Setup, p.SetupEnd[side], p.PerOp[side] = max(p.Setup, setup), last.SetupEnd, max(last.cost(), 1e-12)
 		p.Untimed = max(p.Untimed, (last.Elapsed-last.Spent-setup).Seconds()/float64(last.Iterations)/2)
 		allocated, _ := last.value(verdict.UnitBytes)
-		p.Collects = p.Collects || allocated/last.cost() > collectingRate
+		p.Allocated = max(p.Allocated, allocated)
+		if last.Span.To.Sub(last.Span.From) > last.Timed*5/4 { // each stop wakes the runtime's other threads
+			p = p.atLeast(report.AllCores, "it stops the timer in its loop")
+		}
 		if len(runs) == 1 {
 			continue
 		}
@@ -58,9 +62,11 @@ func (p Plan) fitted(runs []Sample) Plan {
 	}
 	amortised := max(float64(max(once[base], once[candidate]))/onceShare, float64((once[base]-once[candidate]).Abs())/unevenOnceShare)
 	// Where starting costs much, a longer run costs little more.
-	p.Length = min(max(shortRun, time.Duration(amortised), min(p.Setup/2, slowRun), duration(min(p.PerOp[base], p.PerOp[candidate]))), fullRun)
-	if p.Collects {
-		p.Length = max(p.Length, noisyRun)
+	p.Length = min(max(p.Length, shortRun, time.Duration(amortised), min(p.Setup/2, slowRun), duration(min(p.PerOp[base], p.PerOp[candidate]))), fullRun)
+	if p.collects() {
+		if p.Length = max(p.Length, collectingRun); p.Allocated > mostUncollected {
+			p = p.atLeast(report.AllCores, "it collects garbage within each operation")
+		}
 	}
 	return p
 }

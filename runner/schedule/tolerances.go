@@ -5,9 +5,9 @@ import "time"
 // Lengths of a run's timed part.
 const (
 	// shortRun is the usual round. Layouts differ by more than such runs do, so time is better spent on more of them.
-	shortRun = 10 * time.Millisecond
-	// noisyRun is for one that collects garbage, and allCoresRun for one that needs the whole machine.
-	noisyRun, allCoresRun = 3 * shortRun, 8 * shortRun
+	shortRun = 8 * time.Millisecond
+	// collectingRun holds a few collections, and allCoresRun a few turns with the whole machine.
+	collectingRun, allCoresRun = 16 * time.Millisecond, 40 * time.Millisecond
 	// LongRun holds any cost that comes twice a second.
 	LongRun = 520 * time.Millisecond
 	// fullRun is go test's, which overshoots its second by a fifth.
@@ -20,62 +20,49 @@ const (
 	maxIterations = 1_000_000_000
 )
 
-// Lengths of a turn.
-const (
-	// shortTurn is brief enough that both sides meet the same noise.
-	shortTurn = 2 * time.Millisecond
-	// longTurn refills the core's caches a quarter as often, so a long run shows whether that counts.
-	longTurn = 8 * time.Millisecond
-)
-
 // A cost that comes once in a run must weigh about as little as under go test:
 // this share of the run, and this share as a difference between the sides.
 const onceShare, unevenOnceShare = 1.0 / 30, 1.0 / 100
 
-// What a shortcut may hide. Those in thresholds are multiples of the row's.
+// What a shortcut may hide.
 const (
-	// mostBackground is the share of the work that the collector may do on other threads, if the sides are to share
-	// a core. Other work there may not pass the threshold, or leastBackground, which the runtime itself can need.
-	mostBackground, leastBackground = 0.16, 0.04
-	// offloadedPerBackground turns that share into all that a second core would have taken on.
-	// With only one, the benchmark's own thread is made to do about twice as much again of the collecting.
-	offloadedPerBackground = 3
-	// mostUneven is how far the sides may differ in such work beyond what their allocations explain, in thresholds.
-	mostUneven = 0.3
+	// On a shared core, other threads may do no more of the work than the threshold, or than leastBackground,
+	// which the runtime itself can need. While the collector is at work they may do mostBackground.
+	leastBackground, mostBackground = 0.04, 0.16
 	// wakingCost is what the runtime's monitor can use in any run, however short.
 	wakingCost = 200 * time.Microsecond
-	// uncollected is what can be allocated without starting a collection.
-	uncollected = 1 << 20
-	// collectingRate is the bytes a second that bring a collection every few short runs.
-	collectingRate = 50e6
-	// mostIdle is the share of glances that may find a side waiting. A paused side would go on waiting for free.
+	// collectingRate is the bytes a second that bring a collection into a long run.
+	collectingRate = 10e6
+	// A run with the collector off allocates up to uncollected, which the heap already has room for.
+	// If one iteration takes more than mostUncollected, there can be no such run.
+	uncollected, mostUncollected = 3 << 20, 32 << 20
+	// mostIdle is the share of polls that may find a side waiting. In turns, it would wait for free.
 	mostIdle = 0.01
-	// leastInTurns and mostInTurns bound a benchmark's cost in turns, as a multiple of that alone. Below, it
+	// leastInTurns and mostInTurns bound a benchmark's cost in turns, as a multiple of that in whole runs. Below, it
 	// follows the clock through its pauses. Above, the slower side gains too much by ending with the caches to itself.
 	leastInTurns, mostInTurns = 0.9, 1.2
-	// mostBesideOthers bounds it in the rounds, where the machine may also have changed its pace since.
+	// mostBesideOthers bounds it against a run with the machine to itself, since when the machine may have changed its pace.
 	mostBesideOthers = 1.7
-	// Long and short runs agree if the gap between them is within mostGap thresholds, and within
-	// one with this many standard errors added. Looser, and a cost of the threshold slips through too often.
-	mostGap, agreeErrors = 0.4, 2.5
 	// mostLevel is the factor by which a cost may move, as the machine changes pace, before the benchmarks left out ahead of it are blamed.
 	mostLevel = 2.5
+	// A reference run may differ from the rounds by gapPerThreshold of the threshold, or gapPerChange of a large change.
+	gapPerThreshold, gapPerChange = 0.5, 0.3
+	// gapErrors is the standard errors by which a reference must rule out a loss. Fewer, and a cost of the threshold slips through too often.
+	gapErrors = 2.5
 	// unitSlack is how closely a custom unit must follow the time, or stay put, for turns to be allowed for.
 	unitSlack = 0.02
 )
 
 // How long to go on.
 const (
-	// probeTries is how often a sign against a method must come, since the machine may change its pace or a collection start.
-	// A sign for it has to rest on leastProbes.
-	probeTries, leastProbes = 4, 2
-	// mostChecks is how many long runs may try to show that short ones agree. Each has
-	// leastShorts before it and as many after, and up to mostShorts in all.
-	mostChecks, leastShorts, mostShorts = 16, 3, 24
-	// checksToFlag is how many may try to bear out a slight change, before long runs have to show it.
-	checksToFlag = 6
-	// mostNoise is the spread of short runs past which longer ones are the cheaper way to a verdict.
-	mostNoise = 0.08
+	// tries is how often a sign against a method must come, since the machine may change its pace or a thread start.
+	tries = 4
+	// firstBlocks come before any check, to find the likely regressions. Those go first, for up to suspectBlocks.
+	firstBlocks, suspectBlocks = 2, 16
+	// A check takes leastRuns to mostRuns of each short kind, until their mean is known to checkPrecision of the threshold.
+	leastRuns, mostRuns, checkPrecision = 4, 24, 0.2
+	// mostChecks is how many may try to bear a verdict out, and checksToBlame how many for a slight loss. Then the rounds have to show it.
+	mostChecks, checksToBlame = 16, 6
 	// mostRounds is the most on one layout, and roundsToConfirm are enough to tell a slow layout from a stall.
 	mostRounds, roundsToConfirm = 9, 4
 	// layoutNoise is about how much a ratio varies with the layout.

@@ -11,7 +11,6 @@ import (
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
 	"github.com/patchbench/patchbench/runner/harness"
-	"github.com/patchbench/patchbench/runner/settings"
 )
 
 // Stage is what a trial needs next.
@@ -27,18 +26,18 @@ const (
 // Trial is one benchmark on its way to a verdict. Sample may be called for several layouts at once.
 type Trial struct {
 	Benchmark
-	policyOf func(unit string) settings.Policy
+	policyOf PolicyFunc
 
-	mu    sync.Mutex
-	stage Stage
-	plan  Plan
-	// alone is a run of each side by itself, after the benchmarks before it.
-	alone Sample
-	units []unit
-	evidence
-	// dilution is that of the last long run on a shared core, and checking is set while another is under way.
-	dilution verdict.Doubt
+	mu     sync.Mutex
+	stage  Stage
+	record Record
+	// logRatios has that of each block.
+	logRatios []float64
+	// findings are those of the last look, and checking is set while a check is under way.
+	findings
 	checking bool
+	// busy counts the last layouts in a row that met a busy machine.
+	busy int
 	// failure is the one that closed it.
 	failure *Failure
 	// verdict and reason are set if it closed with no measurement, and cutShort if it was given up as not worth more.
@@ -48,15 +47,15 @@ type Trial struct {
 }
 
 // NewTrial starts from the quickest method that the machine and the suite allow. The note says why that is not a shared core.
-func NewTrial(b Benchmark, policyOf func(unit string) settings.Policy, method report.Method, note string) *Trial {
-	return &Trial{Benchmark: b, policyOf: policyOf, plan: Plan{Method: method, MethodNote: note, InOrder: true}}
+func NewTrial(b Benchmark, policyOf PolicyFunc, method report.Method, note string) *Trial {
+	return &Trial{Benchmark: b, policyOf: policyOf, record: Record{Plan: Plan{Method: method, MethodNote: note, InOrder: true}}}
 }
 
 // State returns the stage, and the plan as it stands.
 func (t *Trial) State() (Stage, Plan) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.stage, t.plan
+	return t.stage, t.record.Plan
 }
 
 // AsPredecessor is how many iterations to run for the sake of a later benchmark, which may use what
@@ -68,70 +67,101 @@ func (t *Trial) AsPredecessor(needed bool) (iterations int, runs bool) {
 	case t.stage == Preparing || t.failure != nil:
 		return 0, false
 	case needed:
-		return t.plan.iterations(shortRun), true
+		return t.record.Plan.iterations(shortRun), true
 	}
-	return t.plan.iterations(shortRun / 10), true
+	return t.record.Plan.iterations(shortRun / 10), true
 }
-
-func (t *Trial) thresholdOf(unit string) float64 { return t.policyOf(unit).Threshold }
 
 // Prepare needs the whole machine, and the trials of a suite in their order.
 func (t *Trial) Prepare(run RunFunc) error {
 	_, before := t.State()
-	run = insisting(run)
-	plan, alone, err := before.size(run)
-	var inTurns []Sample
-	if err == nil && t.Outcome != verdict.Added {
-		plan, inTurns, err = plan.probe(run, alone, t.thresholdOf(verdict.UnitTime))
-	}
+	plan, alone, err := before.size(insisting(run))
 	return t.commit(before, err, func() {
-		t.alone, t.units = alone, unitsOf(alone, inTurns, t.policyOf)
-		if i := slices.IndexFunc(t.units, func(u unit) bool { return u.garbled && u.votes() }); i >= 0 {
-			plan = plan.atLeast(report.Alternating, "turns would garble "+t.units[i].name)
-		}
-		if plan.InOrder = plan.Apart; len(inTurns) > 0 {
-			t.dilution = plan.dilution(inTurns[len(inTurns)-1])
-		}
+		plan.InOrder = plan.Apart
+		t.record.Alone, t.stage = alone, Sampling
 		t.replan(plan)
-		if t.Outcome == verdict.Added || !slices.ContainsFunc(t.units, func(u unit) bool { return len(u.roundsOf([]Sample{alone}, 0)) > 0 }) {
+		if t.Outcome == verdict.Added || !t.anyUnit(func(u unit) bool { return len(u.roundsOf([]Sample{alone}, 0)) > 0 }) {
 			t.stage = Closed
 		}
 	})
 }
 
-var errOutOfOrder = errors.New("its cost depends on the benchmarks before it")
-
-// guarded fails a run that costs far more or less than it did after the benchmarks before it.
-func (t *Trial) guarded(run RunFunc, plan Plan) RunFunc {
-	return func(r Request) (Sample, error) {
-		s, err := run(r)
-		strays := func(side report.Side) bool {
-			level := s[side].cost() / plan.PerOp[side]
-			return err == nil && !plan.InOrder && (level > mostLevel || level < 1.0/mostLevel)
-		}
-		if slices.ContainsFunc(sides[:], strays) { // a stall would not come twice
-			if s, err = run(r); slices.ContainsFunc(sides[:], strays) {
-				return s, errOutOfOrder
+// ShareBudget fixes the false-alarm budget of prepared trials, by counting the
+// rows that noise could flag. Bytes and allocations that are alike on both sides cannot be.
+func ShareBudget(trials []*Trial) {
+	rows := 0
+	for _, t := range trials {
+		for _, u := range t.units {
+			onBase, _ := t.record.Alone[base].value(u.name)
+			onCandidate, _ := t.record.Alone[candidate].value(u.name)
+			if u.votes() && (!verdict.IsMemory(u.name) || onBase != onCandidate) {
+				rows++
 			}
 		}
-		return s, err
+	}
+	for _, t := range trials {
+		t.record.Rows = rows
 	}
 }
+
+// Sample takes a block on one layout, with any check that is due, and judges the record if that is due.
+func (t *Trial) Sample(run RunFunc, layout Layout) error {
+	t.mu.Lock()
+	s := sampler{
+		Plan: t.record.Plan, run: insisting(run), threshold: t.policyOf(verdict.UnitTime).Threshold,
+		alone: t.record.Alone, earlier: t.logRatios, block: Block{Layout: layout, Took: layout.Cost},
+	}
+	var due [references]bool
+	if len(s.earlier) >= firstBlocks && !t.checking { // one is mostly enough
+		due = t.due
+	}
+	checks := slices.Contains(due[:], true)
+	t.checking = t.checking || checks
+	t.mu.Unlock()
+
+	err := t.commit(s.Plan, s.sample(due), func() { t.add(s.block, checks) })
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.checking = t.checking && !checks
+	return err
+}
+
+// add records a block, unless it is given up to a busy machine.
+func (t *Trial) add(b Block, checks bool) {
+	if calm := slices.DeleteFunc(slices.Clone(b.Rounds), Sample.queued); len(calm) > 0 {
+		b.Rounds, t.busy = calm, 0
+	} else if t.busy++; t.busy <= busyStreak {
+		return
+	}
+	t.record.Blocks, t.logRatios = append(t.record.Blocks, b), append(t.logRatios, b.logRatio())
+	layouts := len(t.record.Blocks)
+	if !checks && verdict.LastLook(layouts) != layouts {
+		return
+	}
+	switch t.findings = t.record.judge(verdict.LastLook(layouts), t.policyOf); {
+	case t.next != t.record.Plan:
+		t.replan(t.next)
+	case layouts >= verdict.MaxLayouts || layouts >= verdict.MinLayouts && !t.anyUnit(unit.undecided):
+		t.stage = Closed
+	}
+}
+
+func (s Sample) queued() bool { return s[base].Queued+s[candidate].Queued > 0 }
 
 // commit applies what a step found, unless another has changed the plan meanwhile. It passes on any error that is not the benchmark's.
 func (t *Trial) commit(before Plan, err error, apply func()) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	failure, failed := errors.AsType[*Failure](err)
+	other, isUnsuited := errors.AsType[unsuited](err)
 	switch {
-	case err != nil && !failed && !errors.Is(err, errOutOfOrder):
+	case err != nil && !failed && !isUnsuited:
 		return err
-	case t.plan != before || t.stage == Closed:
+	case t.record.Plan != before || t.stage == Closed:
 	case err == nil:
 		apply()
-	case !failed:
-		before.InOrder = true
-		t.replan(before)
+	case isUnsuited:
+		t.replan(other.Plan)
 	case !before.Apart: // as with a fixed port or file
 		before = before.atLeast(report.Alternating, "it fails beside its twin, or when run again")
 		before.Apart, before.InOrder = true, true
@@ -145,11 +175,8 @@ func (t *Trial) commit(before Plan, err error, apply func()) error {
 
 // replan drops what was measured by the plan before.
 func (t *Trial) replan(plan Plan) {
-	if t.plan, t.evidence = plan, (evidence{checked: len(t.units) > 0 && !plan.needsCheck()}); len(t.units) > 0 {
-		t.stage = Sampling
-	}
-	for i := range t.units {
-		t.units[i].rounds, t.units[i].judgement = nil, verdict.Judgement{}
+	if t.record.Plan, t.record.Blocks, t.logRatios = plan, nil, nil; t.stage == Sampling {
+		t.findings = t.record.judge(0, t.policyOf)
 	}
 }
 
@@ -195,7 +222,7 @@ func (t *Trial) Log() (log string) {
 		return fmt.Sprintf("%s, on the %s: %s\n%s", t.Name, t.failure.Side, t.failure.Reason, t.failure.Log)
 	}
 	for _, side := range sides {
-		if printed := t.alone[side].Printed; printed != "" {
+		if printed := t.record.Alone[side].Printed; printed != "" {
 			log += fmt.Sprintf("%s prints, on the %s:\n%s\n", t.Name, side, printed)
 		}
 	}

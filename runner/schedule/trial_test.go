@@ -1,8 +1,11 @@
 package schedule
 
 import (
+	"encoding/json"
 	"math"
 	"math/rand/v2"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -35,39 +38,46 @@ func (m *moment) pick(onBase, onCandidate float64) float64 {
 	return onBase
 }
 
-// collect allocates, with a share of the work on other threads once that brings a collection.
-func (m *moment) collect(bytesPerOp, background float64) {
-	if m.bytes = m.n * bytesPerOp; m.bytes > 4<<20 {
-		m.background = background
+// collect allocates. With one core the benchmark pays this much an iteration for the collection, which another core would have done.
+func (m *moment) collect(bytesPerOp, seconds float64) {
+	if m.bytes = m.n * bytesPerOp; m.OneCore && !m.Efforts[base].NoCollection {
+		m.seconds += m.n * seconds
 	}
 }
 
 func (m *moment) run() Run {
 	spent := m.seconds * math.Exp(m.noise*math.Sqrt(0.01/max(m.seconds, 0.001))*m.random.NormFloat64())
 	timed := spent
-	if m.Turn > 0 {
+	if m.InTurns {
 		timed *= 2
 	}
 	r := Run{Spent: duration(spent), Elapsed: duration(spent), Queued: m.queued, Run: harness.Run{
 		Iterations: int(m.n), Timed: duration(timed), Busy: duration(spent), Background: m.background,
 		Values: []benchout.Value{{Unit: verdict.UnitTime, Value: timed / m.n}, {Unit: verdict.UnitBytes, Value: math.Floor(m.bytes / m.n)}},
-		Better: func(string) verdict.Direction { return verdict.LowerIsBetter },
+		Better: map[string]verdict.Direction{verdict.UnitTime: verdict.LowerIsBetter, verdict.UnitBytes: verdict.LowerIsBetter, "custom": verdict.LowerIsBetter},
 	}}
 	if m.custom != nil {
 		r.Values = append(r.Values, benchout.Value{Unit: "custom", Value: m.custom(timed)})
 	}
 	if m.Watch {
-		r.Glances = int(spent / 0.002)
-		r.Idle = int(m.idle * float64(r.Glances))
+		r.Polls = int(spent / 0.002)
+		r.Idle = int(m.idle * float64(r.Polls))
 	}
 	return r
 }
 
+func policy(string) settings.Policy { return settings.Policy{Threshold: 0.05} }
+
 // simulate takes a benchmark to its end, and returns its rows.
 func simulate(t *testing.T, seed uint64, behave func(*moment)) []report.Row {
 	t.Helper()
+	return runTrial(t, seed, behave).Rows(nil)
+}
+
+func runTrial(t *testing.T, seed uint64, behave func(*moment)) *Trial {
+	t.Helper()
 	random, layout := rand.New(rand.NewPCG(seed, 0)), 0
-	trial := NewTrial(Benchmark{Name: "BenchmarkX"}, func(string) settings.Policy { return settings.Policy{Threshold: 0.05} }, report.SharedCore, "")
+	trial := NewTrial(Benchmark{Name: "BenchmarkX"}, policy, report.SharedCore, "")
 	run := func(r Request) (s Sample, err error) {
 		_, plan := trial.State()
 		for _, side := range sides {
@@ -84,15 +94,16 @@ func simulate(t *testing.T, seed uint64, behave func(*moment)) []report.Row {
 		var err error
 		if stage == Preparing {
 			err = trial.Prepare(run)
+			ShareBudget(slices.Repeat([]*Trial{trial}, 12))
 		} else {
 			layout++
-			err = trial.Sample(run, Layout{Number: layout, Rows: 12, Cost: 50 * time.Millisecond})
+			err = trial.Sample(run, Layout{Number: layout, Cost: 50 * time.Millisecond})
 		}
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	return trial.Rows(nil)
+	return trial
 }
 
 func TestHardCases(t *testing.T) {
@@ -129,13 +140,13 @@ func TestHardCases(t *testing.T) {
 			}
 		}, verdict.Better, -0.5, all, "the candidate runs in parallel"},
 		"made to sleep": {func(m *moment) {
-			if m.idle = m.pick(0, 0.5); m.Turn == 0 {
+			if m.idle = m.pick(0, 0.5); !m.InTurns {
 				m.seconds *= m.pick(1, 2)
 			}
 		}, verdict.Worse, 1, alternating, "the candidate sleeps or waits"},
 		"a rare sleep": {func(m *moment) {
 			if m.candidate && m.n > 30_000 {
-				if m.idle = 0.1; m.Turn == 0 {
+				if m.idle = 0.1; !m.InTurns {
 					m.seconds *= 1.1
 				}
 			}
@@ -146,29 +157,32 @@ func TestHardCases(t *testing.T) {
 			}
 		}, verdict.Worse, 0.06, shared, "longer runs"},
 		"6.5% slower only with more than one CPU, and collecting": {func(m *moment) {
-			if m.bytes = 2000 * m.n; !m.Efforts[base].OneProc {
+			if m.collect(2000, 0); !m.Efforts[base].OneProc {
 				m.seconds *= m.pick(1, 1.065)
 			}
-		}, verdict.Worse, 0.065, shared, "longer runs"},
+		}, verdict.Worse, 0.065, all, "collecting on one core"},
 		"6% slower, behind less collection that other cores would do": {func(m *moment) {
-			m.collect(m.pick(2000, 1000), m.pick(0.1, 0.05))
-			if m.seconds *= m.pick(1, 1.06); m.OneCore {
-				m.seconds += m.n * m.pick(3e-6, 1.5e-6)
-			}
-		}, verdict.Worse, 0.06, all, "different work"},
+			m.seconds *= m.pick(1, 1.06)
+			m.collect(m.pick(2000, 1000), m.pick(3e-6, 1.5e-6))
+		}, verdict.Worse, 0.06, all, "collecting on one core"},
+		"no slower, but for more collection that other cores would do": {func(m *moment) { m.collect(2000, m.pick(1e-6, 2e-6)) },
+			verdict.Same, 0, all, "collecting on one core"},
 		"5% slower, diluted by collection": {func(m *moment) {
-			m.collect(2000, 0.1)
-			if m.seconds *= m.pick(1, 1.05); m.OneCore {
-				m.seconds += m.n * 3e-6
-			}
+			m.seconds *= m.pick(1, 1.05)
+			m.collect(2000, 3e-6)
 		}, verdict.Worse, 0.05, shared, ""},
+		"2% slower in any run, and 4% more in a long one": {func(m *moment) {
+			if m.seconds *= m.pick(1, 1.02); m.n > 30_000 {
+				m.seconds *= m.pick(1, 1.04)
+			}
+		}, verdict.Worse, 0.0608, shared, "longer runs"},
 		"it spins on the clock": {func(m *moment) {
-			if m.seconds *= m.pick(1, 1.1); m.Turn > 0 {
+			if m.seconds *= m.pick(1, 1.1); m.InTurns {
 				m.seconds = m.n * m.pick(8e-6, 8.3e-6)
 			}
 		}, verdict.Worse, 0.1, alternating, "follows the clock"},
 		"the sides crowd each other": {func(m *moment) {
-			if m.seconds *= m.pick(1, 1.06); m.Turn > 0 {
+			if m.seconds *= m.pick(1, 1.06); m.InTurns {
 				m.seconds = m.n * m.pick(20e-6, 20.6e-6)
 			}
 		}, verdict.Worse, 0.06, alternating, "crowd each other"},
@@ -182,8 +196,10 @@ func TestHardCases(t *testing.T) {
 				m.seconds *= m.pick(10, 20)
 			}
 		}, verdict.Worse, 1, shared, ""},
-		"a fixed port": {func(m *moment) { m.fails = m.Turn > 0 }, verdict.Same, 0, alternating, "beside its twin"},
-		"a unit that turns garble": {func(m *moment) { m.custom = func(timed float64) float64 { return 7 + float64(min(m.Turn, 1)) } },
+		"a fixed port": {func(m *moment) { m.fails = m.InTurns }, verdict.Same, 0, alternating, "beside its twin"},
+		"a unit that turns garble": {func(m *moment) {
+			m.custom = func(timed float64) float64 { return 7 + map[bool]float64{true: 1}[m.InTurns] }
+		},
 			verdict.Same, 0, alternating, "garble custom"},
 		"the candidate fails": {func(m *moment) { m.fails = m.candidate && m.layout > 2 }, verdict.Failed, unknown, "", ""},
 		"the base fails":      {func(m *moment) { m.fails = m.layout > 2 }, verdict.Skipped, unknown, "", ""},
@@ -240,28 +256,42 @@ func TestABufferThatGrowsOnceIsNoChange(t *testing.T) {
 	}
 }
 
-func TestWeigh(t *testing.T) {
-	precise, vague := 0.005*0.005, 0.05*0.05
-	repeat := func(c check, n int) (checks []check) {
-		for range n {
-			checks = append(checks, c)
-		}
-		return checks
+func TestAStoredRecordGivesTheSameVerdict(t *testing.T) {
+	trial := runTrial(t, 1, func(m *moment) { m.seconds *= m.pick(1, 1.05); m.collect(2000, 1e-6) })
+	stored, err := json.Marshal(trial.record)
+	var record Record
+	if err == nil {
+		err = json.Unmarshal(stored, &record)
 	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, want := record.judge(verdict.LastLook(len(record.Blocks)), policy).units[0], trial.units[0]
+	if want.judgement.Verdict != verdict.Worse || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got.judgement, want.judgement)
+	}
+}
+
+func TestWeigh(t *testing.T) {
+	const precise, vague = 0.004, 0.03
+	same, worse, better := verdict.Judgement{Verdict: verdict.Same, Cleared: true}, verdict.Judgement{Verdict: verdict.Worse}, verdict.Judgement{Verdict: verdict.Better, Cleared: true}
 	for name, c := range map[string]struct {
-		checks []check
-		want   agreement
+		change    float64
+		judgement verdict.Judgement
+		gap       gap
+		want      support
 	}{
-		"no gap":                          {repeat(check{variance: precise}, 1), agree},
-		"no gap, but too vague to tell":   {repeat(check{variance: vague}, 1), open},
-		"still too vague in the end":      {repeat(check{variance: 4 * vague}, mostChecks), unresolved},
-		"one gap may be a stall":          {repeat(check{gap: 0.2, variance: precise}, 1), open},
-		"three gaps under the threshold":  {repeat(check{gap: 0.04, variance: precise}, 3), timeDisagrees},
-		"the same beside a large change":  {repeat(check{gap: 0.04, variance: precise, change: 0.6}, 1), agree},
-		"allocations differ, and again":   {repeat(check{variance: precise, memoryDiffers: true}, 2), memoryDisagrees},
-		"allocations differ, and no more": {[]check{{variance: precise, memoryDiffers: true}, {variance: precise}}, agree},
+		"no gap":                            {0, same, gap{0, precise, 1}, borneOut},
+		"too vague to rule out a loss":      {0, same, gap{0, vague, 1}, doubted},
+		"a gain leaves room for that":       {-0.1, better, gap{0, vague, 1}, borneOut},
+		"a small loss and a small gap":      {0.025, same, gap{0.02, precise, 1}, doubted},
+		"one gap may be a stall":            {0, same, gap{0.2, precise, 1}, doubted},
+		"three gaps under the threshold":    {0, same, gap{0.04, precise, 3}, refuted},
+		"the same beside a large change":    {0.6, worse, gap{0.04, precise, 3}, borneOut},
+		"a slight loss that long runs lack": {0.035, worse, gap{-0.02, precise, 1}, doubted},
+		"a slight gain that long runs lack": {-0.035, better, gap{0.02, precise, 1}, onlyCleared},
 	} {
-		if got, _ := weigh(c.checks, 0.05); got != c.want {
+		if got := c.gap.weigh(c.change, c.judgement, 0.05, verdict.LowerIsBetter); got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)
 		}
 	}

@@ -16,22 +16,25 @@ type unit struct {
 	// power says how the unit follows the timer: 1 for a time, -1 for a rate, 0 for a count.
 	power float64
 	// garbled is set if it does none of these, so that there is no allowing for the pauses between turns.
-	garbled bool
-	rounds  []verdict.Round
-	// judgement is that of the last look.
+	garbled   bool
+	rounds    []verdict.Round
 	judgement verdict.Judgement
 }
 
 // votes reports whether sampling should go on for this unit's sake. Throughput only repeats time.
 func (u unit) votes() bool { return u.Better != verdict.Undeclared && u.name != verdict.UnitThroughput }
 
-// unitsOf lists the series that either side reports. Only the base may declare a direction.
-func unitsOf(alone Sample, inTurns []Sample, policyOf func(unit string) settings.Policy) (units []unit) {
-	for _, v := range slices.Concat(alone[base].Values, alone[candidate].Values) {
+// units lists the series that either side reports. Only the base may declare a direction.
+func (r Record) units(policyOf PolicyFunc) (units []unit) {
+	samples := []Sample{r.Alone}
+	for _, b := range r.Blocks[:min(len(r.Blocks), firstBlocks)] {
+		samples = append(samples, b.Rounds[0])
+	}
+	for _, v := range slices.Concat(r.Alone[base].Values, r.Alone[candidate].Values) {
 		if !slices.ContainsFunc(units, func(u unit) bool { return u.name == v.Unit }) {
 			u := unit{name: v.Unit, Policy: policyOf(v.Unit)}
-			u.Better = cmp.Or(u.Better, alone[base].Better(v.Unit))
-			u.power, u.garbled = powerOf(v.Unit, append([]Sample{alone}, inTurns...))
+			u.Better = cmp.Or(u.Better, r.Alone[base].Better[v.Unit])
+			u.power, u.garbled = powerOf(v.Unit, samples)
 			units = append(units, u)
 		}
 	}
@@ -72,4 +75,14 @@ func (u unit) roundsOf(samples []Sample, layout int) (rounds []verdict.Round) {
 		}
 	}
 	return rounds
+}
+
+// logRatios leaves out the samples that have none.
+func (u unit) logRatios(samples []Sample) (ratios []float64) {
+	for _, r := range u.roundsOf(samples, 0) {
+		if r.Base > 0 && r.Candidate > 0 {
+			ratios = append(ratios, math.Log(r.Candidate/r.Base))
+		}
+	}
+	return ratios
 }

@@ -62,7 +62,7 @@ func (c *conversation) say(order string) {
 }
 
 func (c *conversation) run(e harness.Effort) {
-	c.say(fmt.Sprint("run ", e.Iterations, e.SetupEnd, int64(e.Expected), e.OneThread, e.OneProc))
+	c.say(fmt.Sprint("run ", e.Iterations, e.SetupEnd, int64(e.Expected), e.OneThread, e.OneProc, e.NoCollection))
 }
 
 // runOrLeave is for a benchmark whose result nobody waits for.
@@ -98,11 +98,6 @@ func (c *conversation) listen(ctx context.Context) (m message, err error) {
 		c.path, c.fresh = append(c.path, text), true
 	}
 	return m, nil
-}
-
-// ready reports whether listen would return at once.
-func (c *conversation) ready() bool {
-	return len(c.output.messages) > 0 || c.system.Ended() || time.Now().After(c.deadline)
 }
 
 func (c *conversation) ending() error {

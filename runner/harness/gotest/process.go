@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/benchout"
+	"github.com/patchbench/patchbench/internal/verdict"
 	"github.com/patchbench/patchbench/runner/harness"
 	"github.com/patchbench/patchbench/runner/sandbox"
 )
@@ -62,6 +63,7 @@ func (p *process) advance(ctx context.Context, to harness.Target) (err error) {
 		if _, err = p.life.listen(ctx); err != nil {
 			return err
 		}
+		p.life.system.CalmMonitor()
 	}
 	c := p.life
 	c.patience = to.Patience
@@ -129,8 +131,6 @@ func (p *process) Go(core sandbox.Core) {
 	}
 }
 
-func (p *process) Finished() bool { return p.early != nil || p.life.ready() }
-
 func (p *process) Wait(ctx context.Context) (run harness.Run, err error) {
 	defer func() {
 		if err != nil {
@@ -154,7 +154,10 @@ func (p *process) Wait(ctx context.Context) (run harness.Run, err error) {
 	p.noteUnits(printed)
 	run.Printed, run.CPU = strings.Clone(printed[:min(len(printed), mostPrinted)]), p.life.cpu
 	declared, _ := benchout.Parse([]byte(p.declared)) // its lines are short
-	run.Better = declared.Better
+	run.Better = map[string]verdict.Direction{}
+	for _, v := range run.Values {
+		run.Better[v.Unit] = declared.Better(v.Unit)
+	}
 	return run, nil
 }
 

@@ -34,6 +34,7 @@ var edits = []struct {
 	{regexp.MustCompile(`(?m)^func \(b \*B\) run1\(\) bool \{`), 1, "$0 if b.hookServe() { return false }"},
 	{regexp.MustCompile(`\bb\.start = \S+Now\(\)`), 2, "b.hookStarting(); $0"},
 	{regexp.MustCompile(`\bb\.duration \+= \S+Since\(b\.start\)`), 1, "$0; b.hookStopped()"},
+	{regexp.MustCompile(`(?m)^\truntime\.GC\(\)`), 1, "\tb.hookCollect()"},
 	{regexp.MustCompile(`(?m)^func \(b \*B\) ResetTimer\(\) \{`), 1, "$0 b.hookReset()"},
 }
 

@@ -6,10 +6,10 @@
 //
 //	hello "CPU"    once, before the first benchmark
 //	at "NAME"      a benchmark is next; it runs only if told to
-//	  run N HOLD NANOSECONDS LOCK ONE
+//	  run N HOLD NANOSECONDS LOCK ONE OFF
 //	               call its function with N iterations, which should take about that long;
 //	               wait before the timer's HOLDth start; if LOCK, keep to one thread;
-//	               if ONE, set GOMAXPROCS to 1
+//	               if ONE, set GOMAXPROCS to 1; if OFF, turn the collector off after the wait
 //	held           it is waiting so
 //	  go CORE      start the timer, on that core unless it is negative
 //	done ...       the function has returned, after any messages of its sub-benchmarks
@@ -23,6 +23,7 @@ import (
 	"internal/sysinfo"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"time"
 )
@@ -53,6 +54,9 @@ var hookRun struct {
 	starts, hold, setupEnd int
 	longestGap             int64
 	started                hookClocks
+	// collectorOff is the order, and gcPercent the setting to restore, if it is not negative.
+	collectorOff bool
+	gcPercent    int
 	hookTotals
 }
 
@@ -84,7 +88,7 @@ func (b *B) hookServe() bool {
 		var n, hold int
 		var expected time.Duration
 		var lock, one bool
-		if _, err := fmt.Sscanf(string(hookOrder()), "run %d %d %d %t %t", &n, &hold, &expected, &lock, &one); err != nil {
+		if _, err := fmt.Sscanf(string(hookOrder()), "run %d %d %d %t %t %t", &n, &hold, &expected, &lock, &one, &hookRun.collectorOff); err != nil {
 			return true
 		}
 		procs := runtime.GOMAXPROCS(cpuList[0]) // as go test does, in case the last one changed it
@@ -96,7 +100,7 @@ func (b *B) hookServe() bool {
 		if expected > 0 {
 			b.previousN, b.previousDuration = n, expected // RunParallel sizes its batches by these
 		}
-		hookRun.b, hookRun.starts, hookRun.hold, hookRun.setupEnd, hookRun.longestGap = b, 0, hold, 1, 0
+		hookRun.b, hookRun.starts, hookRun.hold, hookRun.setupEnd, hookRun.longestGap, hookRun.gcPercent = b, 0, hold, 1, 0, -1
 		go func() {
 			defer func() { b.signal <- true }()
 			if lock {
@@ -110,6 +114,11 @@ func (b *B) hookServe() bool {
 		if hookRun.b = nil; !returned && !b.Failed() && !b.Skipped() {
 			time.Sleep(time.Second) // it is most likely panicking, and so about to end the process
 			b.Fail()
+		}
+		if hookRun.gcPercent >= 0 {
+			if own := debug.SetGCPercent(hookRun.gcPercent); own >= 0 { // the benchmark has restored it
+				debug.SetGCPercent(own)
+			}
 		}
 		runtime.GOMAXPROCS(procs)
 		b.hookReport()
@@ -151,6 +160,22 @@ func (b *B) hookReport() {
 	hookMessages.Write(append(line, '\n'))
 }
 
+// hookCollected is the bytes that had been allocated at the last collection before a run.
+var hookCollected uint64
+
+// hookCollect stands in for the collection before each run, which can take longer than a short run does.
+func (b *B) hookCollect() {
+	const negligible = 256 << 10
+	if b == hookRun.b {
+		if runtime.ReadMemStats(&memStats); memStats.TotalAlloc-hookCollected < negligible {
+			return
+		}
+		hookCollected = memStats.TotalAlloc
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // on a shared core, threads would spin, waiting for each other
+	}
+	runtime.GC()
+}
+
 func (b *B) hookReset() {
 	if b == hookRun.b {
 		hookRun.hookTotals = hookTotals{}
@@ -168,6 +193,9 @@ func (b *B) hookStarting() {
 		r.setupEnd, r.longestGap = r.starts, gap
 	}
 	if r.starts == r.hold {
+		if r.collectorOff {
+			r.gcPercent = debug.SetGCPercent(-1)
+		}
 		hookMessages.Write(hookHeld)
 		core, order := 0, hookOrder()
 		for _, digit := range order[len("go ") : len(order)-1] {
