@@ -24,6 +24,9 @@ const setupTimeout = 30 * time.Minute
 // build compiles what the patch can affect, and makes the compile row.
 func (c *comparison) build(ctx context.Context, trees [2]*checkout.Tree) (check report.Check, err error) {
 	sources, err := c.load(ctx, trees)
+	if err == nil {
+		err = c.toolchain.SeedCache(ctx, sources[report.BaseSide])
+	}
 	if err != nil {
 		return check, err
 	}
@@ -66,7 +69,8 @@ func (c *comparison) build(ctx context.Context, trees [2]*checkout.Tree) (check 
 func (c *comparison) load(ctx context.Context, trees [2]*checkout.Tree) (sources [2]*build.Source, err error) {
 	if c.toolchain == nil {
 		c.toolchain, err = build.NewToolchain(ctx, build.Config{
-			Box: c.workspace.box, CacheDir: filepath.Dir(c.workspace.dir), Tags: c.settings.Tags, Env: settings.Environ(c.settings.Env),
+			Box: c.workspace.box, CacheDir: filepath.Dir(c.workspace.dir), SharedCacheDir: c.SharedCacheDir,
+			Tags: c.settings.Tags, Env: settings.Environ(c.settings.Env),
 			Flags: c.settings.Flags, HooksDir: c.workspace.path("hooks"), ModuleProxy: c.ModuleProxy, PrivateModules: c.PrivateModules,
 		})
 		if err != nil {

@@ -54,6 +54,8 @@ type Request struct {
 	// CacheDir holds the trees while they are compared, and a sandbox's build
 	// and module caches for good. Projects that do not trust each other need one each.
 	CacheDir string
+	// SharedCacheDir, if set, is an absolute path at which sandboxed comparisons of all projects keep the compiled standard library.
+	SharedCacheDir string
 	// Sandbox confines every step that touches the repository's code, within Limits.
 	Sandbox bool
 	Limits  sandbox.Limits

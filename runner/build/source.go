@@ -28,6 +28,8 @@ type Source struct {
 	toolchain *Toolchain
 	// programs is the directory of all its test binaries, so that they can run in the same sandboxes.
 	programs string
+	// standardImports has the standard packages that anything in it is built from.
+	standardImports map[string]bool
 }
 
 // Package is one package together with its tests.
@@ -108,7 +110,7 @@ func (t *Toolchain) Load(ctx context.Context, tree *checkout.Tree) (*Source, err
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{tree, map[string]*Package{}, map[string]string{}, t, programs}
+	s := &Source{tree, map[string]*Package{}, map[string]string{}, t, programs, map[string]bool{}}
 	for _, m := range findModules(tree) {
 		in, whyNot, err := s.findInstallation(ctx, m)
 		if err != nil {
@@ -152,6 +154,9 @@ func (s *Source) list(ctx context.Context, box sandbox.Box, m *module, args ...s
 func (s *Source) addModule(m *module, all map[string]*listed) {
 	files := map[*listed][]string{}
 	for _, p := range all {
+		if p.Standard && p.ForTest == "" && p.Error == nil {
+			s.standardImports[p.ImportPath] = true
+		}
 		if dir, inTree := s.relative(p.Dir); inTree {
 			files[p] = under(dir, slices.Concat(p.GoFiles, p.CgoFiles, p.EmbedFiles, p.InvalidGoFiles))
 		}

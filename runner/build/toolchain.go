@@ -41,6 +41,8 @@ type Config struct {
 	Box sandbox.Box
 	// CacheDir holds a confined toolchain's caches. An open one uses the user's.
 	CacheDir string
+	// SharedCacheDir, if set, keeps the compiled standard library for the confined toolchains of all projects.
+	SharedCacheDir string
 	// HooksDir is for our additions to package testing. Its path should be the same each time, for the build cache's sake.
 	HooksDir string
 	Tags     []string
@@ -61,6 +63,9 @@ type Toolchain struct {
 	tags                         string
 	downloading, building, using sandbox.Box
 	flags                        []settings.Flag
+	// buildCache and standard are set only if it is confined.
+	buildCache string
+	standard   *standardCache
 
 	// hooksDir has a directory for each installation, and overlays the file in each that is ready.
 	hooksDir string
@@ -110,11 +115,19 @@ func (t *Toolchain) confine(c Config, host hostSettings) error {
 	if err := cmp.Or(c.Box.MakeDir(buildCache), c.Box.MakeDir(modules)); err != nil {
 		return err
 	}
-	t.goCommand = filepath.Join(root, "bin", "go")
+	t.goCommand, t.buildCache = filepath.Join(root, "bin", "go"), buildCache
+	ours := []string{"PATH=" + filepath.Dir(t.goCommand) + ":/usr/local/bin:/usr/bin:/bin", "GOROOT=" + root, "GOENV=off", "GOTOOLCHAIN=local", "GOVCS=*:off", "GOPROXY=off"}
+	if c.SharedCacheDir != "" {
+		dir := filepath.Join(c.SharedCacheDir, "go-build")
+		t.standard = &standardCache{dir: dir, goRoot: root, goCommand: t.goCommand, box: c.Box.With(ours...).With("GOCACHE=" + dir)}
+		t.standard.box.ReadOnly, t.standard.box.Writable = []string{root}, []string{dir}
+		if err := c.Box.MakeDir(dir); err != nil {
+			return err
+		}
+	}
 
 	// The project's variables come first, so that they cannot undo ours.
-	t.using = t.using.With("PATH="+filepath.Dir(t.goCommand)+":/usr/local/bin:/usr/bin:/bin", "GOROOT="+root, "GOPATH="+modules,
-		"GOENV=off", "GOTOOLCHAIN=local", "GOVCS=*:off", "GOPROXY=off")
+	t.using = t.using.With(ours...).With("GOPATH=" + modules)
 	t.using.ReadOnly = []string{root, modules}
 
 	t.building = t.using.With("GOCACHE=" + buildCache)

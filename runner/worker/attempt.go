@@ -45,6 +45,7 @@ func (w *worker) Work(ctx context.Context, job *river.Job[store.CompareJob]) err
 		return river.JobSnooze(2 * time.Second)
 	}
 	defer w.busy.Unlock()
+	w.stopWarming()
 	claimed, err := w.Store.Claim(ctx, job.Args.ComparisonID, job.ID, w.Name, w.Lease)
 	if errors.Is(err, store.ErrLeaseLost) {
 		return nil
@@ -97,7 +98,7 @@ func (a *attempt) keepLease(ctx context.Context, end context.CancelCauseFunc) {
 func (a *attempt) compare(ctx context.Context) (*report.Report, error) {
 	dir := filepath.Join(a.worker.DataDir, "runner", strconv.FormatInt(a.ProjectID, 10))
 	request := runner.Request{
-		Repo: filepath.Join(dir, "git"), CacheDir: filepath.Join(dir, "cache"),
+		Repo: filepath.Join(dir, "git"), CacheDir: filepath.Join(dir, "cache"), SharedCacheDir: a.worker.sharedCacheDir(),
 		Base: a.BaseCommit, Head: a.HeadCommit, Sandbox: true, Profile: true, Progress: a.setProgress,
 		Voted: func(r report.Report) error {
 			err := a.finish(ctx, &r, a.worker.Store.FinishBeforeProfiles)

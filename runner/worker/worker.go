@@ -16,6 +16,7 @@ import (
 
 	"github.com/patchbench/patchbench/internal/model"
 	"github.com/patchbench/patchbench/internal/store"
+	"github.com/patchbench/patchbench/runner"
 	"github.com/patchbench/patchbench/runner/sandbox"
 )
 
@@ -41,6 +42,21 @@ type worker struct {
 	Config
 	// busy holds the worker to one comparison, since River's limit is per queue.
 	busy sync.Mutex
+	// stopWarming gives way to a comparison.
+	stopWarming context.CancelFunc
+}
+
+func (c Config) sharedCacheDir() string { return filepath.Join(c.DataDir, "runner", "shared") }
+
+// warm compiles the standard library if the runner starts idle, so that no project's first comparison has to.
+func (c Config) warm(ctx context.Context) {
+	const idle = 5 * time.Second
+	if !pause(ctx, idle) {
+		return
+	}
+	if err := runner.Warm(ctx, c.sharedCacheDir()); err != nil && ctx.Err() == nil {
+		c.Log.Warn("compiling the standard library", "error", err)
+	}
 }
 
 // Run works until ctx ends. It then hands back the comparison that it has in hand.
@@ -73,8 +89,16 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 
+	var warming sync.WaitGroup
+	defer warming.Wait()
+	warmCtx, stopWarming := context.WithCancel(ctx)
+	defer stopWarming()
+	if self.Problem == "" {
+		warming.Go(func() { config.warm(warmCtx) })
+	}
+
 	workers := river.NewWorkers()
-	river.AddWorker(workers, &worker{Config: config})
+	river.AddWorker(workers, &worker{Config: config, stopWarming: stopWarming})
 	queue, err := config.Store.StartQueue(ctx, config.Log, &river.Config{
 		Workers: workers, Queues: queues, JobTimeout: -1, LeaderElectionDisabled: true,
 	})
