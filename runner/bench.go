@@ -11,50 +11,57 @@ import (
 	"github.com/patchbench/patchbench/internal/verdict"
 	"github.com/patchbench/patchbench/runner/harness"
 	"github.com/patchbench/patchbench/runner/measure"
+	"github.com/patchbench/patchbench/runner/plan"
+	"github.com/patchbench/patchbench/runner/sandbox"
 )
 
 // bench finds the benchmarks, measures those that can differ, and makes the bench rows.
 func (c *comparison) bench(ctx context.Context) error {
 	started := time.Now()
-	s, err := c.newSurvey()
-	if err != nil {
-		return err
-	}
-	c.survey = s
-
-	if err := s.surveyBenchmarks(ctx); errors.Is(err, harness.ErrTooMany) {
-		return RepositoryError{err}
+	procs := c.settings.ProcsOr(sandbox.Procs)
+	p, err := c.subject.Plan(ctx)
+	if errors.Is(err, harness.ErrTooMany) || err == nil && p.Timed()*len(procs) > harness.MaxBenchmarks {
+		return RepositoryError{harness.ErrTooMany}
 	} else if err != nil {
 		return err
 	}
+	c.plan = p
 
 	var suites []*measure.Suite
-	for _, key := range s.suiteKeys {
-		if len(s.suiteOf[key].Benchmarks) > 0 {
-			suites = append(suites, s.suiteOf[key])
+	for _, s := range p.Suites {
+		suite := &measure.Suite{ImportPath: s.ImportPath, Dir: s.Dirs[report.BaseSide], Benchmarks: s.Benchmarks} // the rules are the base's
+		if suite.Programs, suite.UsesService, err = c.subject.Programs(ctx, s); err != nil {
+			return err
+		}
+		if len(s.Benchmarks) > 0 {
+			suites = append(suites, suite)
 		}
 	}
-	result, err := measure.Run(ctx, suites, measure.Options{Settings: c.settings, Procs: s.procsList(), Progress: c.Progress})
+	result, err := measure.Run(ctx, suites, measure.Options{Settings: c.settings, Procs: procs, Progress: c.Progress})
 	if err != nil {
 		return err
 	}
 	if !slices.ContainsFunc(result.Rows, func(row report.Row) bool { return row.Change != nil && row.Verdict != verdict.Unrated }) {
-		if err := s.confirmIdentical(ctx); err != nil {
+		if err := p.ConfirmIdentical(c.subject.Facts(ctx)); err != nil {
 			return err
 		}
 	}
 
-	if len(s.renamed) > 0 {
-		c.doubts = append(c.doubts, "With the patch's code these go by other names, so they could not be compared: "+report.List(s.renamed)+".")
+	if len(p.Renamed) > 0 {
+		c.doubt("With the patch's code these go by other names, so they could not be compared: " + report.List(p.Renamed) + ".")
 	}
 
 	r := c.report
-	r.Benchmarks, r.Machine.CPU = slices.Concat(result.Rows, s.rows), result.CPU
-	place := func(row report.Row) int { return s.order[rowName{row.Package, row.Name}] }
-	slices.SortStableFunc(r.Benchmarks, func(a, b report.Row) int { return cmp.Compare(place(a), place(b)) })
+	r.Benchmarks, r.Machine.CPU = result.Rows, result.CPU
+	for _, row := range p.Untimed {
+		for _, row.Procs = range procs {
+			r.Benchmarks = append(r.Benchmarks, row)
+		}
+	}
+	p.Sort(r.Benchmarks)
 	r.AddBench(report.BenchOutcome{
-		Seconds: time.Since(started).Seconds(), Log: s.log.String() + result.Log,
-		WhyNothing: c.whyNothing(), Warnings: s.warnings(result),
+		Seconds: time.Since(started).Seconds(), Log: p.Log + result.Log,
+		WhyNothing: cmp.Or(c.subject.WhyNoPackages(), c.whyNothing()), Warnings: warnings(p, result),
 	})
 	return nil
 }
@@ -63,10 +70,6 @@ func (c *comparison) bench(ctx context.Context) error {
 func (c *comparison) whyNothing() string {
 	rows := c.report.Benchmarks
 	switch {
-	case len(c.change.Base.BrokenModules) > 0 && len(c.change.Base.Packages) == 0:
-		return "the base does not build"
-	case len(c.change.Base.Packages)+len(c.change.Candidate.Packages) == 0:
-		return "the repository has no Go module with packages"
 	case len(rows) == 0 && cmp.Or(c.Bench, c.settings.Bench.String()) != "":
 		return "no benchmark matches " + cmp.Or(c.Bench, c.settings.Bench.String())
 	case len(rows) == 0:
@@ -84,15 +87,15 @@ func (c *comparison) whyNothing() string {
 }
 
 // warnings name the benchmarks that the vote does not fully cover.
-func (s *survey) warnings(result *measure.Result) []string {
+func warnings(p *plan.Plan, result *measure.Result) []string {
 	var warnings []string
 	for _, gap := range []struct {
 		text  string
 		names []string
 	}{
-		{"The patch removes ", s.removed},
-		{"The patch skips ", s.skipped},
-		{"The patch edits the code of ", s.edited},
+		{"The patch removes ", p.Removed},
+		{"The patch skips ", p.Skipped},
+		{"The patch edits the code of ", p.Edited},
 		{"The candidate takes much longer than it reports in ", result.Unaccounted},
 		{"Left out: ", result.LeftOut},
 		{"The machine was busy during ", result.Busy},
@@ -102,4 +105,13 @@ func (s *survey) warnings(result *measure.Result) []string {
 		}
 	}
 	return warnings
+}
+
+// noteUnmeasuredChange keeps a +1 from reading as if the change had been timed.
+func noteUnmeasuredChange(r *report.Report) {
+	isRun := func(f report.ChangedFunction) bool { return len(f.Run) > 0 }
+	i := slices.IndexFunc(r.Checks, func(c report.Check) bool { return c.Subsystem == report.Bench && c.Vote == verdict.Pass })
+	if i >= 0 && len(r.Functions) > 0 && !slices.ContainsFunc(r.Functions, isRun) {
+		r.Checks[i].Comment = "No benchmark runs the functions that the patch changes. " + r.Checks[i].Comment
+	}
 }

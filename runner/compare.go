@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -14,10 +15,12 @@ import (
 	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
-	"github.com/patchbench/patchbench/runner/build"
 	"github.com/patchbench/patchbench/runner/checkout"
-	"github.com/patchbench/patchbench/runner/checks"
 	"github.com/patchbench/patchbench/runner/harness/gotest"
+	"github.com/patchbench/patchbench/runner/harness/gotest/build"
+	"github.com/patchbench/patchbench/runner/harness/gotest/checks"
+	"github.com/patchbench/patchbench/runner/harness/gotest/subject"
+	"github.com/patchbench/patchbench/runner/plan"
 	"github.com/patchbench/patchbench/runner/sandbox"
 	"github.com/patchbench/patchbench/runner/settings"
 )
@@ -79,15 +82,14 @@ type comparison struct {
 	workspace *workspace
 	settings  *settings.Settings
 	selection gotest.Selection
-	toolchain *build.Toolchain
 	// changed lists the files that the patch touches.
 	changed []string
 	gaps    gaps
 	// doubts are reasons why the benchmarks, however well they do, cannot earn a +1.
 	doubts []string
-	change checks.Change
-	// survey is nil until the benchmarks have been looked for.
-	survey *survey
+	// subject is nil until both trees are checked out, and plan until the benchmarks have been looked for.
+	subject *subject.Subject
+	plan    *plan.Plan
 }
 
 // Compare waits until no other comparison runs on this host, and then runs
@@ -116,8 +118,8 @@ func Compare(ctx context.Context, r Request) (*report.Report, error) {
 	// A full disk comes first, since git does not always name it as the cause.
 	if err = cmp.Or(c.workspace.checkSpace(), err); err == nil {
 		c.finishReport()
-		if c.Profile && c.survey != nil {
-			err = c.survey.explain(ctx)
+		if c.Profile && c.plan != nil {
+			err = c.explain(ctx)
 		}
 	}
 	if err != nil {
@@ -140,8 +142,8 @@ func (c *comparison) failing(p report.Progress) string {
 }
 
 func (c *comparison) close() {
-	if c.survey != nil {
-		c.survey.services.stop()
+	if c.subject != nil {
+		c.subject.Close()
 	}
 	c.workspace.close()
 }
@@ -153,31 +155,50 @@ func (c *comparison) run(ctx context.Context, from origin) error {
 		trees, check, err = c.checkOut(ctx, from)
 		return check, err
 	})
-	if err == nil && c.report.Checks[0].Vote == verdict.Abstain {
-		return c.checkPatternsOnly(ctx, trees)
-	}
-	if err != nil || !c.lastPassed() {
+	if err != nil || c.report.Checks[0].Vote == verdict.Fail {
 		return err
+	}
+	if c.subject = c.newSubject(); !c.lastPassed() {
+		return c.subject.CheckPatterns(ctx, trees)
 	}
 	err = c.weighted(report.Gofmt, "checking format", func() (report.Check, error) { return checks.Gofmt(trees[0], trees[1], c.changed), nil })
 	if err != nil {
 		return err
 	}
-	if err = c.check("building", func() (report.Check, error) { return c.build(ctx, trees) }); err != nil || !c.lastPassed() {
+	if err = c.check("building", func() (report.Check, error) { return c.subject.Build(ctx, trees) }); err != nil || !c.lastPassed() {
 		return err
 	}
-	if err = c.weighted(report.Vet, "vetting", func() (report.Check, error) { return checks.Vet(ctx, c.change) }); err != nil {
+	if err = c.weighted(report.Vet, "vetting", func() (report.Check, error) { return c.subject.Vet(ctx) }); err != nil {
 		return err
 	}
 	// Tests run on the candidate only, and may leave files behind. So they come after the benchmarks.
 	if err = c.bench(ctx); err != nil {
 		return err
 	}
-	if err = c.weighted(report.Coverage, "finding what the benchmarks run", func() (report.Check, error) { return c.survey.coverage(ctx) }); err != nil {
+	err = c.weighted(report.Coverage, "finding what the benchmarks run", func() (check report.Check, err error) {
+		check, c.report.Functions, err = c.subject.Coverage(ctx, c.plan)
+		return check, err
+	})
+	if err != nil {
 		return err
 	}
-	return c.weighted(report.Unit, "testing", func() (report.Check, error) { return c.survey.unit(ctx) })
+	return c.weighted(report.Unit, "testing", func() (report.Check, error) { return c.subject.Unit(ctx) })
 }
+
+func (c *comparison) newSubject() *subject.Subject {
+	w := c.workspace
+	return subject.New(subject.Config{
+		Settings: c.settings, Selection: c.selection, Typed: c.Packages, Changed: c.changed, Dir: w.dir,
+		Progress: c.Progress, Note: c.note, Doubt: c.doubt,
+		Toolchain: build.Config{
+			Box: w.box, CacheDir: filepath.Dir(w.dir), SharedCacheDir: c.SharedCacheDir, HooksDir: w.path("hooks"),
+			Tags: c.settings.Tags, Env: settings.Environ(c.settings.Env), Flags: c.settings.Flags,
+			ModuleProxy: c.ModuleProxy, PrivateModules: c.PrivateModules,
+		},
+	})
+}
+
+func (c *comparison) doubt(text string) { c.doubts = append(c.doubts, text) }
 
 // check runs one step, and adds its row to the vote table.
 func (c *comparison) check(step string, run func() (report.Check, error)) error {
@@ -232,8 +253,10 @@ func (c *comparison) finishReport() {
 	if last := r.Checks[len(r.Checks)-1]; last.Vote == verdict.Abstain && (last.Subsystem == report.Patch || last.Subsystem == report.Compile) {
 		r.AddBench(report.BenchOutcome{WhyNothing: strings.ToLower(last.Comment[:1]) + strings.TrimSuffix(last.Comment[1:], ".")})
 	}
-	if c.survey != nil {
-		c.survey.noteUnusedFlags()
+	if c.subject != nil {
+		c.subject.Describe(&r.Machine)
+	}
+	if c.plan != nil {
 		c.withholdPass()
 	}
 	c.gaps.qualify(r)
@@ -250,9 +273,6 @@ func (c *comparison) finishReport() {
 	}
 	r.Threshold = c.settings.DefaultThreshold()
 	r.Machine.Cores, r.Machine.Sandboxed = sandbox.Procs, c.Sandbox
-	if c.toolchain != nil {
-		r.Machine.GoVersion, r.Machine.OS, r.Machine.Arch = cmp.Or(r.Machine.GoVersion, c.toolchain.Version), c.toolchain.OS, c.toolchain.Arch
-	}
 	r.Seconds = time.Since(r.Started).Seconds()
 	r.Conclude()
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/patchbench/patchbench/internal/report"
-	"github.com/patchbench/patchbench/runner/build"
+	"github.com/patchbench/patchbench/runner/harness/gotest/build"
 )
 
 // Warm fills a [Request.SharedCacheDir] ahead of need, in the sandbox. Like a comparison, it waits to have the machine to itself.

@@ -3,25 +3,22 @@ package runner
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/runner/harness/gotest/subject"
 	"github.com/patchbench/patchbench/runner/sandbox"
 )
 
 // The trees' names are of one length, because paths end up in binaries and environments.
-const (
-	baseTree        = "base"
-	candidateTree   = "cand"
-	baseCodeTree    = "mixb" // with the candidate's tests
-	patchedCodeTree = "mixc" // with the base's tests
-	helpersTree     = "mixd" // the base with the candidate's tests, and what may be their helpers
-)
+const baseTree, candidateTree = "base", "cand"
 
 // workspace is the directory that a comparison works in. Its path is always
 // the same, since the path is part of the build cache's key.
@@ -94,7 +91,7 @@ func (w *workspace) checkSpace() error {
 
 // hidePaths makes paths in a log relative to the repository.
 func (w *workspace) hidePaths(text string) string {
-	for _, tree := range []string{baseTree, candidateTree, baseCodeTree, patchedCodeTree, helpersTree} {
+	for _, tree := range append(slices.Collect(maps.Values(subject.MixedTrees)), baseTree, candidateTree) {
 		text = strings.ReplaceAll(text, w.path(tree)+string(filepath.Separator), "")
 	}
 	return strings.ReplaceAll(text, w.dir+string(filepath.Separator), "")

@@ -167,3 +167,16 @@ func tidy(unit string) string {
 	_, tidied := benchunit.Tidy(1, unit)
 	return tidied
 }
+
+// ProcsOr lists the CPU counts that were asked for, or else this one.
+func (s *Settings) ProcsOr(usual int) (list []int) {
+	for _, procs := range s.CPU {
+		if !slices.Contains(list, int(procs)) {
+			list = append(list, int(procs))
+		}
+	}
+	if list == nil {
+		return []int{usual}
+	}
+	return list
+}

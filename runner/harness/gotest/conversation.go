@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/patchbench/patchbench/runner/build"
 	"github.com/patchbench/patchbench/runner/harness"
+	"github.com/patchbench/patchbench/runner/harness/gotest/build"
 	"github.com/patchbench/patchbench/runner/harness/gotest/hooks"
 	"github.com/patchbench/patchbench/runner/sandbox"
 )

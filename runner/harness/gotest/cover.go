@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/tools/cover"
 
-	"github.com/patchbench/patchbench/runner/build"
 	"github.com/patchbench/patchbench/runner/harness"
+	"github.com/patchbench/patchbench/runner/harness/gotest/build"
 	"github.com/patchbench/patchbench/runner/sandbox"
 	"github.com/patchbench/patchbench/runner/settings"
 )

@@ -7,52 +7,25 @@ import (
 	"time"
 
 	"github.com/patchbench/patchbench/internal/verdict"
-	"github.com/patchbench/patchbench/runner/build"
 	"github.com/patchbench/patchbench/runner/harness"
+	"github.com/patchbench/patchbench/runner/harness/gotest/build"
 	"github.com/patchbench/patchbench/runner/sandbox"
 )
-
-// Found is what became of one benchmark or sub-benchmark when it was run once.
-type Found struct {
-	// Name is the full name, with the "Benchmark" prefix.
-	Name string
-	// Trouble is Skipped or Failed, or empty if it ran.
-	Trouble verdict.Verdict
-	harness.Failure
-	FirstRun time.Duration
-}
-
-func (f Found) failed() bool { return f.Trouble == verdict.Failed }
-
-// Listing is all that one side has under one top-level benchmark.
-type Listing []Found
-
-// Lookup finds a name, or else the parent whose trouble kept it from running.
-func (l Listing) Lookup(name string) (Found, bool) {
-	i := slices.IndexFunc(l, func(f Found) bool { return f.Name == name })
-	if i < 0 {
-		i = slices.IndexFunc(l, func(f Found) bool { return f.Trouble != "" && leadsTo(f.Name, name) })
-	}
-	if i < 0 {
-		return Found{}, false
-	}
-	return l[i], true
-}
 
 // Discover runs one top-level benchmark for a single iteration, since
 // -test.list does not show sub-benchmarks. Each may take as long as patience.
 // A failure counts only if it comes every time.
-func Discover(ctx context.Context, binary build.Binary, selection Selection, name string, patience time.Duration) (Listing, error) {
+func Discover(ctx context.Context, binary build.Binary, selection Selection, name string, patience time.Duration) (harness.Listing, error) {
 	listing, err := listAll(ctx, binary, selection, name, patience)
-	for strikes := 0; err == nil && slices.ContainsFunc(listing, Found.failed); {
-		worst := harness.Failure{Hung: slices.ContainsFunc(listing, func(f Found) bool { return f.Hung })}
+	for strikes := 0; err == nil && slices.ContainsFunc(listing, harness.Found.Failed); {
+		worst := harness.Failure{Hung: slices.ContainsFunc(listing, func(f harness.Found) bool { return f.Hung })}
 		if strikes += worst.Strikes(); strikes >= harness.MaxStrikes {
 			break
 		}
-		var again Listing
+		var again harness.Listing
 		again, err = listAll(ctx, binary, selection, name, patience)
 		for i, found := range again {
-			if earlier, has := listing.Lookup(found.Name); found.failed() && has && earlier.Trouble == "" {
+			if earlier, has := listing.Lookup(found.Name); found.Failed() && has && earlier.Trouble == "" {
 				again[i] = earlier
 			}
 		}
@@ -63,18 +36,18 @@ func Discover(ctx context.Context, binary build.Binary, selection Selection, nam
 
 // DiscoverInCompany is Discover for when other benchmarks are running. After
 // any trouble it lists nothing, since they may have been the cause.
-func DiscoverInCompany(ctx context.Context, binary build.Binary, selection Selection, name string, patience time.Duration) (Listing, error) {
+func DiscoverInCompany(ctx context.Context, binary build.Binary, selection Selection, name string, patience time.Duration) (harness.Listing, error) {
 	listing, err := listAll(ctx, binary, selection, name, patience)
-	if slices.ContainsFunc(listing, func(f Found) bool { return f.Trouble != "" }) {
+	if slices.ContainsFunc(listing, func(f harness.Found) bool { return f.Trouble != "" }) {
 		return nil, err
 	}
 	return listing, err
 }
 
 // listAll starts again, without the culprit, whenever a sub-benchmark ends the process.
-func listAll(ctx context.Context, binary build.Binary, selection Selection, name string, patience time.Duration) (Listing, error) {
+func listAll(ctx context.Context, binary build.Binary, selection Selection, name string, patience time.Duration) (harness.Listing, error) {
 	const maxCrashes = 20
-	var crashes Listing
+	var crashes harness.Listing
 	for {
 		c, err := converse(ctx, binary, selection.within(name), sandbox.Procs, patience)
 		if err != nil {
@@ -90,19 +63,19 @@ func listAll(ctx context.Context, binary build.Binary, selection Selection, name
 		case !ended:
 			return nil, err
 		case culprit != "":
-			if crashes = append(crashes, Found{Name: culprit, Trouble: verdict.Failed, Failure: *failure}); culprit != name && len(crashes) < maxCrashes {
+			if crashes = append(crashes, harness.Found{Name: culprit, Trouble: verdict.Failed, Failure: *failure}); culprit != name && len(crashes) < maxCrashes {
 				continue
 			}
-		case failure.Absent && began, slices.ContainsFunc(listing, Found.failed): // its exit status is explained
+		case failure.Absent && began, slices.ContainsFunc(listing, harness.Found.Failed): // its exit status is explained
 		default: // an init or TestMain
-			listing = Listing{{Name: name, Trouble: verdict.Failed, Failure: *failure}}
+			listing = harness.Listing{{Name: name, Trouble: verdict.Failed, Failure: *failure}}
 		}
 		return append(listing, crashes...), nil
 	}
 }
 
 // walk runs each wanted benchmark once. It returns when the process ends, and reports whether it came to any.
-func (c *conversation) walk(ctx context.Context, wanted func(name string) bool) (listing Listing, began bool, err error) {
+func (c *conversation) walk(ctx context.Context, wanted func(name string) bool) (listing harness.Listing, began bool, err error) {
 	for {
 		m, err := c.listen(ctx)
 		if err == nil && len(listing) > harness.MaxBenchmarks {
@@ -115,7 +88,7 @@ func (c *conversation) walk(ctx context.Context, wanted func(name string) bool) 
 		if began = true; c.fresh && wanted(c.at()) {
 			iterations = 1
 		} else if end, run, _ := readDone(m.rest); m.verb == "done" && end != parent {
-			found := Found{Name: c.at(), FirstRun: run.Timed}
+			found := harness.Found{Name: c.at(), FirstRun: run.Timed}
 			if end != ran {
 				found.Trouble, found.Reason, found.Log = verdict.Failed, causeOf(log, nil), logOf(log)
 			}
@@ -123,7 +96,7 @@ func (c *conversation) walk(ctx context.Context, wanted func(name string) bool) 
 				found.Trouble = verdict.Skipped
 			}
 			// The testing package passes a failure on to the parents.
-			if !found.failed() || !slices.ContainsFunc(listing, func(f Found) bool { return f.failed() && leadsTo(found.Name, f.Name) }) {
+			if !found.Failed() || !slices.ContainsFunc(listing, func(f harness.Found) bool { return f.Failed() && leadsTo(found.Name, f.Name) }) {
 				listing = append(listing, found)
 			}
 		}

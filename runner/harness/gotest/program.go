@@ -6,8 +6,8 @@ import (
 	"context"
 	"sync"
 
-	"github.com/patchbench/patchbench/runner/build"
 	"github.com/patchbench/patchbench/runner/harness"
+	"github.com/patchbench/patchbench/runner/harness/gotest/build"
 	"github.com/patchbench/patchbench/runner/sandbox"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/patchbench/patchbench/runner/build"
 	"github.com/patchbench/patchbench/runner/harness"
+	"github.com/patchbench/patchbench/runner/harness/gotest/build"
 	"github.com/patchbench/patchbench/runner/sandbox"
 )
 

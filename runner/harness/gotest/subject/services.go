@@ -1,4 +1,4 @@
-package runner
+package subject
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/report"
-	"github.com/patchbench/patchbench/runner/build"
+	"github.com/patchbench/patchbench/runner/harness/gotest/build"
 	"github.com/patchbench/patchbench/runner/sandbox"
 	"github.com/patchbench/patchbench/runner/settings"
 )

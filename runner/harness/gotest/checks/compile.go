@@ -8,8 +8,8 @@ import (
 
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
-	"github.com/patchbench/patchbench/runner/build"
 	"github.com/patchbench/patchbench/runner/checkout"
+	"github.com/patchbench/patchbench/runner/harness/gotest/build"
 	"github.com/patchbench/patchbench/runner/settings"
 )
 

@@ -5,7 +5,7 @@ package checks
 import (
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
-	"github.com/patchbench/patchbench/runner/build"
+	"github.com/patchbench/patchbench/runner/harness/gotest/build"
 )
 
 // Change is what the checks look at.

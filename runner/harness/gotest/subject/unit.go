@@ -1,15 +1,15 @@
-package runner
+package subject
 
 import (
 	"context"
 
 	"github.com/patchbench/patchbench/internal/report"
-	"github.com/patchbench/patchbench/runner/build"
-	"github.com/patchbench/patchbench/runner/checks"
+	"github.com/patchbench/patchbench/runner/harness/gotest/build"
+	"github.com/patchbench/patchbench/runner/harness/gotest/checks"
 )
 
-// unit runs the affected packages' own tests, and makes the unit row.
-func (s *survey) unit(ctx context.Context) (report.Check, error) {
+// Unit runs the affected packages' own tests, and makes the unit row.
+func (s *Subject) Unit(ctx context.Context) (report.Check, error) {
 	var suites []checks.TestSuite
 	for _, pkg := range s.change.Packages {
 		candidate, err := s.testsOf(ctx, report.CandidateSide, pkg.Dir)
@@ -28,12 +28,12 @@ func (s *survey) unit(ctx context.Context) (report.Check, error) {
 }
 
 // testsOf leaves out a service that will not start, since some of the tests may not need it.
-func (s *survey) testsOf(ctx context.Context, side report.Side, dir string) (*build.Program, error) {
-	program, whyNot, err := s.runnable(ctx, s.ownTests[side], dir)
+func (s *Subject) testsOf(ctx context.Context, side report.Side, dir string) (*build.Program, error) {
+	program, whyNot, err := s.runnable(ctx, s.own(side), dir)
 	if whyNot == "" {
 		return program, err
 	}
-	if program, err = s.programOf(ctx, s.ownTests[side], dir); program == nil {
+	if program, err = s.programOf(ctx, s.own(side), dir); program == nil {
 		return nil, err
 	}
 	alone := *program

@@ -9,7 +9,7 @@ import (
 
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/internal/verdict"
-	"github.com/patchbench/patchbench/runner/build"
+	"github.com/patchbench/patchbench/runner/harness/gotest/build"
 )
 
 // ChangedFunction has the name of its file in coverage profiles.

@@ -1,4 +1,4 @@
-package runner
+package subject
 
 import (
 	"context"
@@ -7,19 +7,19 @@ import (
 	"slices"
 
 	"github.com/patchbench/patchbench/internal/report"
-	"github.com/patchbench/patchbench/runner/build"
+	"github.com/patchbench/patchbench/runner/harness/gotest/build"
 	"github.com/patchbench/patchbench/runner/sandbox"
 	"github.com/patchbench/patchbench/runner/settings"
 )
 
 // fitFlags takes from a program the flags that are for other packages. One that the
 // base's tests define stays, so that a patch which drops it fails, and does not get its default.
-func (s *survey) fitFlags(ctx context.Context, program *build.Program, dir string) error {
+func (s *Subject) fitFlags(ctx context.Context, program *build.Program, dir string) error {
 	unknown, err := s.unknownFlagsOf(ctx, program)
 	if len(unknown) == 0 || err != nil {
 		return err
 	}
-	onBase, _, err := s.connected(ctx, s.ownTests[report.BaseSide], s.change.BaseDir(dir))
+	onBase, _, err := s.connected(ctx, s.own(report.BaseSide), s.change.BaseDir(dir))
 	unknownOnBase := unknown
 	if onBase != nil {
 		unknownOnBase, err = s.unknownFlagsOf(ctx, onBase)
@@ -33,14 +33,14 @@ func (s *survey) fitFlags(ctx context.Context, program *build.Program, dir strin
 var undefinedFlag = regexp.MustCompile(`(?m)flag provided but not defined: -(\S+)$`)
 
 // unknownFlagsOf asks the program itself, since any package that it imports may define a flag.
-func (s *survey) unknownFlagsOf(ctx context.Context, program *build.Program) (names []string, err error) {
+func (s *Subject) unknownFlagsOf(ctx context.Context, program *build.Program) (names []string, err error) {
 	binary := program.Plain
 	if names, asked := s.unknownFlags[binary.Path]; asked {
 		return names, nil
 	}
 	for slices.ContainsFunc(binary.Flags, settings.Flag.IsOwn) {
 		command := binary.Command("-test.list=^$")
-		command.Timeout = s.settings.BenchmarkTimeout()
+		command.Timeout = s.Settings.BenchmarkTimeout()
 		log, err := binary.Box.Run(ctx, command)
 		if err != nil && !sandbox.IsFailure(err) {
 			return nil, err
@@ -57,11 +57,11 @@ func (s *survey) unknownFlagsOf(ctx context.Context, program *build.Program) (na
 }
 
 // noteUnusedFlags points out what may be a typing error.
-func (s *survey) noteUnusedFlags() {
+func (s *Subject) noteUnusedFlags() {
 	asked := slices.Collect(maps.Values(s.unknownFlags))
-	for _, flag := range s.settings.Flags {
+	for _, flag := range s.Settings.Flags {
 		if len(asked) > 0 && !slices.ContainsFunc(asked, func(unknown []string) bool { return !slices.Contains(unknown, flag.Name()) }) {
-			s.note("No package that was run defines the flag -" + flag.Name() + ".")
+			s.Note("No package that was run defines the flag -" + flag.Name() + ".")
 		}
 	}
 }

@@ -1,0 +1,161 @@
+package subject
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/patchbench/patchbench/internal/report"
+	"github.com/patchbench/patchbench/internal/verdict"
+	"github.com/patchbench/patchbench/runner/checkout"
+	"github.com/patchbench/patchbench/runner/harness/gotest/build"
+	"github.com/patchbench/patchbench/runner/harness/gotest/checks"
+	"github.com/patchbench/patchbench/runner/sandbox"
+)
+
+const setupTimeout = 30 * time.Minute
+
+// Build compiles what the patch can affect, and makes the compile row.
+func (s *Subject) Build(ctx context.Context, trees [2]*checkout.Tree) (check report.Check, err error) {
+	sources, err := s.load(ctx, trees)
+	if err == nil {
+		err = s.toolchain.SeedCache(ctx, sources[report.BaseSide])
+	}
+	if err != nil {
+		return check, err
+	}
+	if s.Settings.Setup != "" {
+		if check, err = s.setUp(ctx, &trees, sources); err != nil || check.Vote != "" {
+			return check, err
+		}
+		if sources, err = s.load(ctx, trees); err != nil {
+			return check, err
+		}
+	}
+	if err := s.checkPatterns(sources); err != nil {
+		return check, err
+	}
+
+	s.change = checks.Change{Base: sources[0], Candidate: sources[1], Moves: build.FindMoves(sources[0], sources[1])}
+	s.services = newServices(s.Settings.Services, sources[0], sources[1])
+	s.describeToolchains()
+	reach := build.NewReach(sources[0], sources[1])
+	s.change.Packages = slices.DeleteFunc(s.selected(sources[1]), func(pkg *build.Package) bool {
+		// There is no telling what a package that does not load would be built from.
+		return !reach.Affects(pkg.Dir) && (pkg.Errors == "" || len(s.benchmarksOf(sources[1], pkg.Dir)) == 0)
+	})
+	s.doubtBrokenModules()
+	// Of the base we need only what is timed, and what may excuse the candidate.
+	timed := slices.DeleteFunc(s.change.OnBase(s.change.Packages), func(pkg *build.Package) bool { return len(s.benchmarksOf(sources[0], pkg.Dir)) == 0 })
+	// Side by side, since one large package keeps only one core busy.
+	var group errgroup.Group
+	group.Go(func() error { return sources[0].Build(ctx, timed) })
+	group.Go(func() error { return sources[1].Build(ctx, s.change.Packages) })
+	if err := group.Wait(); err != nil {
+		return check, err
+	}
+	broken := slices.DeleteFunc(slices.Clone(s.change.Packages), func(pkg *build.Package) bool { return pkg.Errors == "" })
+	if err := sources[0].Build(ctx, s.change.OnBase(broken)); err != nil {
+		return check, err
+	}
+	return checks.Compile(s.change)
+}
+
+func (s *Subject) load(ctx context.Context, trees [2]*checkout.Tree) (sources [2]*build.Source, err error) {
+	if s.toolchain == nil {
+		if s.toolchain, err = build.NewToolchain(ctx, s.Toolchain); err != nil {
+			return sources, err
+		}
+	}
+	var group errgroup.Group
+	for i, tree := range trees {
+		group.Go(func() (err error) {
+			sources[i], err = s.toolchain.Load(ctx, tree)
+			return err
+		})
+	}
+	return sources, group.Wait()
+}
+
+// setUp runs the project's set-up command in each tree. It returns a row only if that fails.
+func (s *Subject) setUp(ctx context.Context, trees *[2]*checkout.Tree, sources [2]*build.Source) (check report.Check, err error) {
+	for i, source := range sources {
+		if err := source.DownloadRequirements(ctx); err != nil {
+			return check, err
+		}
+		log, err := source.RunBox().Run(ctx, sandbox.Command{Args: []string{"sh", "-c", s.Settings.Setup}, Dir: source.Dir, Timeout: setupTimeout})
+		if sandbox.IsFailure(err) {
+			check = report.Check{Vote: verdict.Abstain, Subsystem: report.Compile, Comment: "The set-up command fails on the base.", Log: log + err.Error() + "\n"}
+			if fault := build.RunnerFault(log); fault != "" {
+				check.Comment = "This machine cannot run the set-up command: " + fault
+			} else if report.Side(i) == report.CandidateSide {
+				check.Vote, check.Comment = verdict.Fail, "The patch breaks the set-up command."
+			}
+			return check, nil
+		}
+		if err == nil {
+			trees[i], err = checkout.Scan(source.Dir)
+		}
+		if err != nil {
+			return check, err
+		}
+	}
+	return check, nil
+}
+
+// CheckPatterns is for equal trees, which are not built. A wrong request is an error all the same.
+func (s *Subject) CheckPatterns(ctx context.Context, trees [2]*checkout.Tree) error {
+	if len(s.Typed) == 0 || s.Settings.Setup != "" { // which may write packages
+		return nil
+	}
+	sources, err := s.load(ctx, trees)
+	if err != nil {
+		return err
+	}
+	return s.checkPatterns(sources)
+}
+
+// checkPatterns refuses a mistyped package on the command line.
+func (s *Subject) checkPatterns(sources [2]*build.Source) error {
+	all := slices.Concat(sources[0].Sorted(), sources[1].Sorted())
+	for i, typed := range s.Typed {
+		matches := func(pkg *build.Package) bool { return s.Settings.Packages[i:i+1].Match(pkg.ImportPath, pkg.Dir) }
+		if len(all) > 0 && !slices.ContainsFunc(all, matches) {
+			return fmt.Errorf("no package matches %q", typed)
+		}
+	}
+	return nil
+}
+
+// selected keeps a package that the patch moves or renames out of the patterns.
+func (s *Subject) selected(source *build.Source) []*build.Package {
+	matches := func(pkg *build.Package) bool { return s.Settings.Packages.Match(pkg.ImportPath, pkg.Dir) }
+	return slices.DeleteFunc(source.Sorted(), func(pkg *build.Package) bool {
+		return !matches(pkg) && (source == s.change.Base || !slices.ContainsFunc(s.change.OnBase([]*build.Package{pkg}), matches))
+	})
+}
+
+// doubtBrokenModules is for benchmarks that get no row, as their module loads on neither side.
+func (s *Subject) doubtBrokenModules() {
+	if len(s.Settings.Packages) > 0 {
+		return // they may not be wanted
+	}
+	for _, dir := range slices.Sorted(maps.Keys(s.change.Candidate.BrokenModules)) {
+		touched := slices.ContainsFunc(s.Changed, func(name string) bool { return checkout.IsUnder(name, dir) && !build.IsDocumentation(name) })
+		if touched && build.HasBenchmarks(s.change.Candidate.Tree, dir) {
+			s.Doubt("The patch changes the module in " + dir + "/, which does not build, so its benchmarks were not compared.")
+		}
+	}
+}
+
+// benchmarksOf lists the selected top-level benchmarks of the package in a directory.
+func (s *Subject) benchmarksOf(source *build.Source, dir string) []build.BenchmarkCode {
+	if source.Packages[dir] == nil {
+		return nil
+	}
+	return slices.DeleteFunc(source.Benchmarks(source.Packages[dir]), func(b build.BenchmarkCode) bool { return !s.Selection.Includes(b.Name) })
+}
