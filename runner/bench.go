@@ -18,6 +18,7 @@ import (
 // bench finds the benchmarks, measures those that can differ, and makes the bench rows.
 func (c *comparison) bench(ctx context.Context) error {
 	started := time.Now()
+	c.forecast.begin(report.Bench)
 	procs := c.settings.ProcsOr(sandbox.Procs)
 	p, err := c.subject.Plan(ctx)
 	if errors.Is(err, harness.ErrTooMany) || err == nil && p.Timed()*len(procs) > harness.MaxBenchmarks {

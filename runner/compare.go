@@ -79,6 +79,8 @@ func (e RepositoryError) Unwrap() error { return e.error }
 type comparison struct {
 	Request
 	report    *report.Report
+	origin    origin
+	forecast  forecast
 	workspace *workspace
 	settings  *settings.Settings
 	selection gotest.Selection
@@ -99,26 +101,28 @@ func Compare(ctx context.Context, r Request) (*report.Report, error) {
 	if r.Progress == nil {
 		r.Progress = func(report.Progress) {}
 	}
-	c := &comparison{Request: r, report: &report.Report{}}
+	c := &comparison{Request: r, report: &report.Report{}, forecast: forecast{send: r.Progress}}
 	c.Progress = func(p report.Progress) {
 		p.Failing = c.failing(p)
-		r.Progress(p)
+		c.forecast.update(p)
 	}
-	origin, err := c.resolve(ctx)
-	if err != nil {
+	var err error
+	if c.origin, err = c.resolve(ctx); err != nil {
 		return nil, err
 	}
 	if c.workspace, err = openWorkspace(ctx, r); err != nil {
 		return nil, err
 	}
 	defer c.close()
+	defer c.forecast.countDown()()
 
 	c.report.Started = time.Now()
-	err = c.run(ctx, origin)
+	err = c.run(ctx)
 	// A full disk comes first, since git does not always name it as the cause.
 	if err = cmp.Or(c.workspace.checkSpace(), err); err == nil {
 		c.finishReport()
-		if c.Profile && c.plan != nil {
+		if c.forecast.begin(""); c.plan != nil {
+			remember(c.report, c.timesFile(), c.timesFile(c.subject.Affected()...))
 			err = c.explain(ctx)
 		}
 	}
@@ -149,10 +153,10 @@ func (c *comparison) close() {
 }
 
 // run stops early, with no error, at a check that leaves nothing more to find out.
-func (c *comparison) run(ctx context.Context, from origin) error {
+func (c *comparison) run(ctx context.Context) error {
 	var trees [2]*checkout.Tree
-	err := c.check("checking out", func() (check report.Check, err error) {
-		trees, check, err = c.checkOut(ctx, from)
+	err := c.check(report.Patch, "checking out", func() (check report.Check, err error) {
+		trees, check, err = c.checkOut(ctx, c.origin)
 		return check, err
 	})
 	if err != nil || c.report.Checks[0].Vote == verdict.Fail {
@@ -161,13 +165,18 @@ func (c *comparison) run(ctx context.Context, from origin) error {
 	if c.subject = c.newSubject(); !c.lastPassed() {
 		return c.subject.CheckPatterns(ctx, trees)
 	}
+	wanted := slices.DeleteFunc(slices.Clone(steps), func(step report.Subsystem) bool {
+		return c.settings.WeightOf(step) == settings.Off || slices.Contains(c.Skip, step)
+	})
+	c.forecast.recall(c.timesFile(), wanted)
 	err = c.weighted(report.Gofmt, "checking format", func() (report.Check, error) { return checks.Gofmt(trees[0], trees[1], c.changed), nil })
 	if err != nil {
 		return err
 	}
-	if err = c.check("building", func() (report.Check, error) { return c.subject.Build(ctx, trees) }); err != nil || !c.lastPassed() {
+	if err = c.check(report.Compile, "building", func() (report.Check, error) { return c.subject.Build(ctx, trees) }); err != nil || !c.lastPassed() {
 		return err
 	}
+	c.forecast.recall(c.timesFile(c.subject.Affected()...), wanted)
 	if err = c.weighted(report.Vet, "vetting", func() (report.Check, error) { return c.subject.Vet(ctx) }); err != nil {
 		return err
 	}
@@ -201,7 +210,8 @@ func (c *comparison) newSubject() *subject.Subject {
 func (c *comparison) doubt(text string) { c.doubts = append(c.doubts, text) }
 
 // check runs one step, and adds its row to the vote table.
-func (c *comparison) check(step string, run func() (report.Check, error)) error {
+func (c *comparison) check(subsystem report.Subsystem, step string, run func() (report.Check, error)) error {
+	c.forecast.begin(subsystem)
 	c.Progress(report.Progress{Step: step})
 	started := time.Now()
 	check, err := run()
@@ -223,7 +233,7 @@ func (c *comparison) weighted(subsystem report.Subsystem, step string, run func(
 		c.note("The " + string(subsystem) + " check was skipped.")
 		return nil
 	}
-	return c.check(step, func() (report.Check, error) {
+	return c.check(subsystem, step, func() (report.Check, error) {
 		check, err := run()
 		if check.Vote == verdict.Fail && weight == settings.Warn {
 			check.Vote = verdict.Warn

@@ -1,7 +1,9 @@
 package runner_test
 
 import (
+	"bytes"
 	"fmt"
+	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
@@ -124,4 +126,26 @@ func TestPassingALimitIsReportedAsSuch(t *testing.T) {
 	request.Sandbox, request.Limits = true, sandbox.Limits{Memory: 1 << 30}
 	run(t, request).wantTimes(verdicts{"Hog": verdict.Failed, "Work": verdict.Identical}).
 		wantCheck(report.Bench, verdict.Fail, "passed the memory limit of 1024 MiB")
+}
+
+func TestANewProjectStartsFromTheSharedStandardLibrary(t *testing.T) {
+	request := newRequest(t, simple(nil), files{"m.go": library("m", 1001, "\nconst Private = \""+secretText+"\"\n")})
+	request.Sandbox, request.Budget = true, 1
+	request.SharedCacheDir, request.CacheDir = request.CacheDir+"-shared", t.TempDir()
+	run(t, request).wantCheck(report.Compile, verdict.Pass, "")
+
+	shared, secrets := os.DirFS(filepath.Join(request.SharedCacheDir, "go-build")), 0
+	entries, err := fs.Glob(shared, "*/*-d")
+	testbed.Check(t, err)
+	for _, name := range entries {
+		content, _ := fs.ReadFile(shared, name)
+		secrets += bytes.Count(content, []byte(secretText))
+		original, _ := fs.Stat(shared, name)
+		if own, err := os.Stat(filepath.Join(request.CacheDir, "go-build", name)); err != nil || os.SameFile(own, original) {
+			t.Fatalf("the project has no copy of its own of %s: %v", name, err)
+		}
+	}
+	if len(entries) < 100 || secrets > 0 {
+		t.Errorf("the shared cache has %d entries, and the project's code %d times", len(entries), secrets)
+	}
 }

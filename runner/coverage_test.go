@@ -50,3 +50,21 @@ func TestACertainFailureIsToldBeforeTheEnd(t *testing.T) {
 		t.Errorf("got %q", told)
 	}
 }
+
+func TestTheForecastCountsTestsThatHaveBeenTimed(t *testing.T) {
+	slow := tests("m", "func TestSlow(t *testing.T) { time.Sleep(2 * time.Second) }")
+	request := newRequest(t, simple(files{"slow_test.go": slow}), files{"m.go": library("m", 3000)})
+	first := map[string]report.Progress{}
+	request.Progress = func(p report.Progress) {
+		if _, seen := first[p.Step]; !seen {
+			first[p.Step] = p
+		}
+	}
+	if run(t, request); !first["measuring"].ThenTests || first["building"].SecondsLeft != 0 {
+		t.Errorf("the first time: %+v", first)
+	}
+	clear(first)
+	if run(t, request); first["measuring"].ThenTests || first["building"].SecondsLeft < 2 || first["testing"].SecondsLeft < 1 {
+		t.Errorf("the second time: %+v", first)
+	}
+}

@@ -15,11 +15,11 @@ import (
 // maxProfiled bounds the wait. The worst benchmarks come first.
 const maxProfiled = 8
 
-// explain adds profiles of the benchmarks that changed to a finished report.
+// explain adds profiles of the benchmarks that changed to a finished report, if they were asked for.
 func (c *comparison) explain(ctx context.Context) error {
 	var changed []plan.RowName
 	for _, row := range c.report.Notable() {
-		if name := (plan.RowName{Package: row.Package, Name: row.Name}); row.Verdict.Changed() && !slices.Contains(changed, name) && len(changed) < maxProfiled {
+		if name := (plan.RowName{Package: row.Package, Name: row.Name}); c.Profile && row.Verdict.Changed() && !slices.Contains(changed, name) && len(changed) < maxProfiled {
 			changed = append(changed, name)
 		}
 	}

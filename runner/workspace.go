@@ -40,7 +40,7 @@ func openWorkspace(ctx context.Context, r Request) (*workspace, error) {
 		return nil, err
 	}
 	w := &workspace{dir: filepath.Join(cacheDir, "work")}
-	w.box = sandbox.Box{Confined: r.Sandbox, Scratch: w.path("tmp"), Limits: r.Limits, Rooms: &sandbox.Rooms{}}
+	w.box = sandbox.Box{Confined: r.Sandbox, Scratch: w.path("tmp"), Limits: r.Limits, Pool: &sandbox.Pool{}}
 
 	// The first lock keeps comparisons off each other's cores. Processes that
 	// do not share a temporary directory may still share this one.
@@ -98,7 +98,7 @@ func (w *workspace) hidePaths(text string) string {
 }
 
 func (w *workspace) close() {
-	w.box.Rooms.Close()
+	w.box.Pool.Close()
 	_ = sandbox.RemoveAll(w.dir) // the next comparison tries again, and reports it
 	w.unlock()
 }

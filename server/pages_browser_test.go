@@ -120,6 +120,10 @@ func TestContributorInABrowser(t *testing.T) {
 	testbed.Check(t, f.store.Heartbeat(t.Context(), attempt, time.Hour, progress))
 	b.wantText(".diff .worse", "+20.00%")
 	b.wantText(".overall", "Measuring: 1 of 4, about 1m 05s left")
+	progress.ThenTests, progress.Failing = true, "Sum"+markup+" is slower."
+	testbed.Check(t, f.store.Heartbeat(t.Context(), attempt, time.Hour, progress))
+	b.wantText("#failing", progress.Failing)
+	b.wantText(".overall", "left, and then the tests")
 	testbed.Check(t, f.store.Finish(t.Context(), attempt, slowerReport(3)))
 	b.wantText("#vote", "-1")
 	b.want(`window.notReloaded && !document.querySelector("meta[name=live], textarea")`)

@@ -53,6 +53,9 @@ func (d *progressDisplay) update(p report.Progress) {
 	if p.SecondsLeft > 0 {
 		line += ", about " + report.Runtime(p.SecondsLeft) + " left"
 	}
+	if p.ThenTests {
+		line += ", and then the tests"
+	}
 	line = report.Runtime(time.Since(d.started).Seconds()) + "  " + line
 	switch {
 	case d.width > 0:

@@ -189,6 +189,8 @@ type Progress struct {
 	Total int `json:"total"`
 	// SecondsLeft is a rough forecast, or 0 if there is none.
 	SecondsLeft float64 `json:"seconds_left,omitempty"`
+	// ThenTests is set if that leaves out tests which have not been timed before.
+	ThenTests bool `json:"then_tests,omitempty"`
 	// Failing, if set, says why the vote is already certain to be -1.
 	Failing string `json:"failing,omitempty"`
 	// Decided has a row for each benchmark that is decided so far, without samples: its first that is worse, or else its time.

@@ -34,8 +34,8 @@ type Box struct {
 	// Network, if set, is the loopback that the process shares with a service.
 	Network *Network
 	Limits  Limits
-	// Rooms, if set, lets commands reuse a sandbox. All its boxes must have the same Scratch.
-	Rooms *Rooms
+	// Pool, if set, lets commands reuse a sandbox. All its boxes must have the same Scratch.
+	Pool *Pool
 }
 
 // Limits cap one confined process and its children. Zero means the default.

@@ -8,10 +8,10 @@ import (
 	"sync"
 )
 
-// startConfined has a room's launcher start the command.
+// startConfined has a container's launcher start the command.
 func (p *Process) startConfined(ctx context.Context, b Box, c Command) (wait func() error, err error) {
 	b.Limits = b.Limits.withDefaults()
-	r, err := b.Rooms.take(ctx, b)
+	r, err := b.Pool.take(ctx, b)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func (p *Process) startConfined(ctx context.Context, b Box, c Command) (wait fun
 		close(ended)
 		watching.Wait()
 		if spare() && err == nil {
-			b.Rooms.giveBack(r)
+			b.Pool.giveBack(r)
 		} else {
 			r.close()
 			result.Failure = "it ended its sandbox"
@@ -57,7 +57,7 @@ func (p *Process) startConfined(ctx context.Context, b Box, c Command) (wait fun
 }
 
 // launch returns 0 for a command that could not start. Its outcome says why.
-func (r *room) launch(o order, streams []*os.File) (pid int, err error) {
+func (r *container) launch(o order, streams []*os.File) (pid int, err error) {
 	if err := cmp.Or(r.line.handOver(streams...), r.line.out.Encode(o)); err != nil {
 		return 0, err
 	}

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The launcher is the first process of a room: this same program, which starts
-// the room's commands one at a time. Its end is the end of all in the room, so
+// The launcher is the first process of a container: this same program, which starts
+// the container's commands one at a time. Its end is the end of all in the container, so
 // it leaves as soon as its line to us is cut, even if we were killed.
 const (
 	launcherArg = "patchbench-sandbox-launcher"
@@ -138,7 +138,7 @@ func (o order) start(streams []*os.File) (pid int, err error) {
 	return pid, cmd.Process.Release()
 }
 
-// reap waits for a command, and then ends whatever else is in the room.
+// reap waits for a command, and then ends whatever else is in the container.
 func reap(pid int) (result outcome) {
 	for {
 		var status syscall.WaitStatus

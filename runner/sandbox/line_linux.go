@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// line is the socket between a room's launcher and us. The two speak in turn.
+// line is the socket between a container's launcher and us. The two speak in turn.
 type line struct {
 	*net.UnixConn
 	in  *gob.Decoder

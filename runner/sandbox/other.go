@@ -19,11 +19,11 @@ func (*Process) startConfined(context.Context, Box, Command) (func() error, erro
 	return nil, errNotLinux
 }
 
-// Rooms keeps sandboxes, which only Linux has.
-type Rooms struct{}
+// Pool keeps sandboxes, which only Linux has.
+type Pool struct{}
 
 // Close does nothing.
-func (*Rooms) Close() {}
+func (*Pool) Close() {}
 
 func (Core) run(do func() error) error { return do() }
 

@@ -19,9 +19,9 @@ func (l Limits) withDefaults() Limits {
 	return Limits{cmp.Or(l.Memory, d.Memory), cmp.Or(l.Tasks, d.Tasks), cmp.Or(l.Disk, d.Disk), cmp.Or(l.Output, d.Output)}
 }
 
-// watch stops a room's command that passes a limit. It polls, since cgroups
+// watch stops a container's command that passes a limit. It polls, since cgroups
 // are closed to an ordinary user on many hosts and rlimits count one process only.
-func (r *room) watch(b Box, ended <-chan struct{}, stop func(error)) {
+func (r *container) watch(b Box, ended <-chan struct{}, stop func(error)) {
 	limits, writable := b.Limits, append([]string{r.temp}, b.Writable...)
 	started, freeAtStart := time.Now(), freeSpace(r.temp)
 	tick := time.NewTicker(100 * time.Millisecond)
@@ -44,14 +44,14 @@ func (r *room) watch(b Box, ended <-chan struct{}, stop func(error)) {
 	}
 }
 
-// usage is what a room's command holds at one moment.
+// usage is what a container's command holds at one moment.
 type usage struct {
 	tasks int
 	// unlinked is the size of the files that are deleted but still open.
 	memory, unlinked int64
 }
 
-func (r *room) usage() (used usage) {
+func (r *container) usage() (used usage) {
 	// Shared memory can be mapped, held by name, or both, so the larger count stands.
 	var mapped, held int64
 	seen := map[[2]uint64]bool{}
@@ -87,7 +87,7 @@ func (r *room) usage() (used usage) {
 }
 
 // segmentSizes gives the resident bytes of each System V segment. They outlive their processes.
-func (r *room) segmentSizes() (sizes []int64) {
+func (r *container) segmentSizes() (sizes []int64) {
 	const rssColumn = 14
 	if r.segments == nil {
 		return nil

@@ -61,6 +61,14 @@ func New(c Config) *Subject {
 // Close ends the services.
 func (s *Subject) Close() { s.services.stop() }
 
+// Affected names the packages that the patch can affect.
+func (s *Subject) Affected() (importPaths []string) {
+	for _, pkg := range s.change.Packages {
+		importPaths = append(importPaths, pkg.ImportPath)
+	}
+	return importPaths
+}
+
 // Vet makes the vet row.
 func (s *Subject) Vet(ctx context.Context) (report.Check, error) { return checks.Vet(ctx, s.change) }
 

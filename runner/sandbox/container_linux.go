@@ -14,9 +14,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// room is a running sandbox. It holds one command at a time.
-type room struct {
-	// layout is all that the room was built from.
+// container is a running sandbox. It holds one command at a time.
+type container struct {
+	// layout is all that the container was built from.
 	layout string
 	// temp is its /tmp.
 	temp string
@@ -33,29 +33,29 @@ type room struct {
 	used bool
 }
 
-// Rooms keeps sandboxes for the next command with the same surroundings, since
+// Pool keeps sandboxes for the next command with the same surroundings, since
 // building one takes about as long as a benchmark's run. Its owner must close it.
-type Rooms struct {
+type Pool struct {
 	mu sync.Mutex
 	// idle has the longest unused first.
-	idle []*room
+	idle []*container
 }
 
-// take returns an empty room for the box.
-func (rs *Rooms) take(ctx context.Context, b Box) (*room, error) {
+// take returns an empty container for the box.
+func (p *Pool) take(ctx context.Context, b Box) (*container, error) {
 	layout := fmt.Sprintf("%q %q %t %p %v", b.ReadOnly, b.Writable, b.Online, b.Network, b.Limits)
-	if rs != nil {
-		rs.mu.Lock()
-		for i, r := range slices.Backward(rs.idle) {
+	if p != nil {
+		p.mu.Lock()
+		for i, r := range slices.Backward(p.idle) {
 			if r.layout == layout {
-				rs.idle = slices.Delete(rs.idle, i, i+1)
-				rs.mu.Unlock()
+				p.idle = slices.Delete(p.idle, i, i+1)
+				p.mu.Unlock()
 				return r, nil
 			}
 		}
-		rs.mu.Unlock()
+		p.mu.Unlock()
 	}
-	r := &room{layout: layout}
+	r := &container{layout: layout}
 	if err := r.open(ctx, b); err != nil {
 		r.close()
 		return nil, fmt.Errorf("opening a sandbox: %s", cmp.Or(strings.TrimSpace(r.log.String()), err.Error()))
@@ -63,35 +63,35 @@ func (rs *Rooms) take(ctx context.Context, b Box) (*room, error) {
 	return r, nil
 }
 
-// giveBack keeps a room whose command has ended, if nothing of that is left in it.
-func (rs *Rooms) giveBack(r *room) {
-	if rs == nil || !r.tidy() {
+// giveBack keeps a container whose command has ended, if nothing of that is left in it.
+func (p *Pool) giveBack(r *container) {
+	if p == nil || !r.tidy() {
 		r.close()
 		return
 	}
 	// Each core links and runs up to four trees, in turn.
 	most := 8 * Procs
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	if rs.idle = append(rs.idle, r); len(rs.idle) > most {
-		rs.idle[0].close()
-		rs.idle = rs.idle[1:]
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.idle = append(p.idle, r); len(p.idle) > most {
+		p.idle[0].close()
+		p.idle = p.idle[1:]
 	}
 }
 
 // Close ends the idle sandboxes.
-func (rs *Rooms) Close() {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
+func (p *Pool) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	var closing sync.WaitGroup
-	for _, r := range rs.idle {
+	for _, r := range p.idle {
 		closing.Go(r.close)
 	}
 	closing.Wait()
-	rs.idle = nil
+	p.idle = nil
 }
 
-func (r *room) open(ctx context.Context, b Box) (err error) {
+func (r *container) open(ctx context.Context, b Box) (err error) {
 	if r.temp, err = os.MkdirTemp(b.Scratch, ""); err != nil {
 		return err
 	}
@@ -129,7 +129,7 @@ func (r *room) open(ctx context.Context, b Box) (err error) {
 	return r.noteFixtures()
 }
 
-func (r *room) awaitLauncher() error {
+func (r *container) awaitLauncher() error {
 	greeting, err := r.line.receiveFiles()
 	if err != nil {
 		return err
@@ -145,8 +145,8 @@ func (r *room) awaitLauncher() error {
 	return err
 }
 
-// walkTemp stays inside the room's /tmp, whatever a service that holds it open does meanwhile.
-func (r *room) walkTemp(visit func(root *os.Root, name string, mode fs.FileMode) error) error {
+// walkTemp stays inside the container's /tmp, whatever a service that holds it open does meanwhile.
+func (r *container) walkTemp(visit func(root *os.Root, name string, mode fs.FileMode) error) error {
 	root, err := os.OpenRoot(r.temp)
 	if err != nil {
 		return err
@@ -162,7 +162,7 @@ func (r *room) walkTemp(visit func(root *os.Root, name string, mode fs.FileMode)
 }
 
 // noteFixtures records what is in /tmp before any command has run.
-func (r *room) noteFixtures() error {
+func (r *container) noteFixtures() error {
 	r.fixtures = map[string]fs.FileMode{}
 	return r.walkTemp(func(_ *os.Root, name string, mode fs.FileMode) error {
 		r.fixtures[name] = mode
@@ -170,8 +170,8 @@ func (r *room) noteFixtures() error {
 	})
 }
 
-// tidy clears the room's /tmp, and reports whether the room is then as good as new.
-func (r *room) tidy() bool {
+// tidy clears the container's /tmp, and reports whether the container is then as good as new.
+func (r *container) tidy() bool {
 	intact := 0
 	err := r.walkTemp(func(root *os.Root, name string, mode fs.FileMode) (err error) {
 		if was, isFixture := r.fixtures[name]; isFixture && was == mode {
@@ -186,8 +186,8 @@ func (r *room) tidy() bool {
 	return err == nil && intact == len(r.fixtures) && len(r.segmentSizes()) == 0
 }
 
-// close returns once every process in the room has ended.
-func (r *room) close() {
+// close returns once every process in the container has ended.
+func (r *container) close() {
 	if r.line != nil {
 		_ = r.line.Close() // nothing is left to say
 	}

@@ -12,8 +12,8 @@ import (
 )
 
 func reusedBox(t *testing.T) Box {
-	box := Box{Confined: true, Scratch: t.TempDir(), Rooms: &Rooms{}}
-	t.Cleanup(box.Rooms.Close)
+	box := Box{Confined: true, Scratch: t.TempDir(), Pool: &Pool{}}
+	t.Cleanup(box.Pool.Close)
 	return box
 }
 
@@ -26,16 +26,16 @@ func output(t *testing.T, box Box, script string) string {
 	return strings.TrimSpace(log)
 }
 
-func TestARoomIsReusedOnlyByItsOwnKind(t *testing.T) {
+func TestAContainerIsReusedOnlyByItsOwnKind(t *testing.T) {
 	box := reusedBox(t)
-	const whichRoom = "readlink /proc/self/ns/pid"
-	first := output(t, box, whichRoom)
+	const whichContainer = "readlink /proc/self/ns/pid"
+	first := output(t, box, whichContainer)
 	other := box
 	other.ReadOnly = []string{t.TempDir()}
-	if got := output(t, other, whichRoom); got == first {
-		t.Error("a box that sees other files got the same room")
+	if got := output(t, other, whichContainer); got == first {
+		t.Error("a box that sees other files got the same container")
 	}
-	if got := output(t, box.With("A=b"), whichRoom); got != first {
+	if got := output(t, box.With("A=b"), whichContainer); got != first {
 		t.Errorf("got %s, want %s again", got, first)
 	}
 }
@@ -80,17 +80,17 @@ func TestACommandInheritsNoPowerAndNoFile(t *testing.T) {
 	if want := []string{"65534", "65534", none, none, none, "1", "0", "1", "2"}; got != strings.Join(want, "\n") {
 		t.Errorf("got %q, want %q", strings.Fields(got), want)
 	}
-	// Under one account this ends the room, which is then the command's own failure.
+	// Under one account this ends the container, which is then the command's own failure.
 	if _, err := box.Run(t.Context(), shell("kill -TERM 1 && sleep 50")); !IsFailure(err) {
 		t.Errorf("after signalling the launcher: %v", err)
 	}
 	output(t, box, "true")
 }
 
-func TestARoomThatDiedWhileIdleIsReplaced(t *testing.T) {
+func TestAContainerThatDiedWhileIdleIsReplaced(t *testing.T) {
 	box := reusedBox(t)
 	output(t, box, "true")
-	idle := box.Rooms.idle[0]
+	idle := box.Pool.idle[0]
 	if err := idle.launcher.Kill(); err != nil {
 		t.Fatal(err)
 	}
