@@ -172,3 +172,10 @@ func TestABenchmarkThatCanBeCalledOnlyOnceIsMeasured(t *testing.T) {
 	once := tests("m", "var called bool\n", benchmark("Work", `if called { panic("registered twice") }; called = true; `+loop))
 	compare(t, simple(files{"m_test.go": once}), files{"m.go": library("m", 200)}).wantVote(verdict.Pass, "faster")
 }
+
+func TestANewBenchmarkIsBlamedOnlyForItsOwnFailure(t *testing.T) {
+	added := func(body string) files { return files{"new_test.go": tests("m", benchmark("New", body))} }
+	compare(t, simple(files{"main_test.go": tests("m", "func TestMain(*testing.M) { os.Exit(3) }")}), added(loop)).
+		wantVote(verdict.Abstain, "fails on the base").wantTimes(verdicts{"New": verdict.Skipped})
+	compare(t, simple(nil), added(`b.Fatal("wrong")`)).wantVote(verdict.Fail, "New")
+}

@@ -70,9 +70,8 @@ func Run(ctx context.Context, suites []*Suite, o Options) (*Result, error) {
 	if len(s.cores) == 0 {
 		s.cores = []sandbox.Core{{}}
 	}
-	// Each goroutine that waits in a system call needs a processor of the runtime, or it would queue to wake.
-	const perCore = 5 // its own, and for each side one that reads and one that reaps
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(sandbox.Procs + perCore*len(s.cores)))
+	// The goroutine that gives a core's turns holds a processor of the runtime while it sleeps.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(sandbox.Procs + len(s.cores)))
 	for _, suite := range suites {
 		for _, procs := range o.Procs {
 			s.groups = append(s.groups, s.newGroup(suite, procs))

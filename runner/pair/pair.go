@@ -54,7 +54,7 @@ func (p *Pair) Run(ctx context.Context, target harness.Target, r schedule.Reques
 	first := rand.N(2)
 	order := []*side{sides[first], sides[1-first]}
 
-	if r.InTurns {
+	if r.Turn > 0 {
 		var group errgroup.Group
 		for _, side := range order {
 			group.Go(func() error { side.setUp(ctx, target); return side.err })
@@ -63,14 +63,15 @@ func (p *Pair) Run(ctx context.Context, target harness.Target, r schedule.Reques
 		case group.Wait() != nil:
 			p.Close()
 		case r.OneCore:
-			finish(ctx, order...)
+			shareCore(ctx, order)
 		default:
 			takeTurns(ctx, order)
 		}
 	} else {
 		for _, side := range order {
 			if side.setUp(ctx, target); side.err == nil {
-				finish(ctx, side)
+				side.resume(ctx)
+				side.finish()
 			}
 			if r.Apart {
 				side.Close()

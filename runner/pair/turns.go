@@ -10,12 +10,8 @@ import (
 	"github.com/patchbench/patchbench/runner/schedule"
 )
 
-const (
-	// turn is about how long a side has all the cores: brief enough that both meet the same noise, and long next to a stop.
-	turn = 4 * time.Millisecond
-	// pollEvery is how often a watched side is looked at.
-	pollEvery = 2 * time.Millisecond
-)
+// pollEvery is how often a watched side is looked at.
+const pollEvery = 2 * time.Millisecond
 
 // side is one process during one sample.
 type side struct {
@@ -58,17 +54,19 @@ func (s *side) setUp(ctx context.Context, target harness.Target) {
 		s.system = s.System()
 		s.err, s.setup = s.Ready(ctx, s.effort), time.Since(started)
 	}
-	if s.err == nil && s.request.InTurns {
-		s.pause()
+	// Work that a long set-up has started must not go on while it waits for the other side.
+	if s.err == nil && s.request.Turn > 0 && (!s.request.OneCore || s.setup > 2*pollEvery) {
+		s.system.Pause()
 	}
 }
 
 // takeTurns switches between sides that have all the cores, since the kernel would run them side by side.
 func takeTurns(ctx context.Context, sides []*side) {
+	usual := sides[0].request.Turn
 	var length time.Duration
 	for i := 0; ; i++ {
 		if i%2 == 0 { // turns of one fixed length could fall into step with the benchmark
-			length = turn/2 + rand.N(turn)
+			length = usual/2 + rand.N(usual)
 		}
 		s := sides[i%2]
 		s.resume(ctx)
@@ -77,37 +75,46 @@ func takeTurns(ctx context.Context, sides []*side) {
 			sandbox.Sleep(min(time.Until(until), pollEvery))
 		}
 		if s.pause(); s.finished() {
-			finish(ctx, s)
-			finish(ctx, sides[1-i%2])
+			s.finish()
+			sides[1-i%2].resume(ctx)
+			sides[1-i%2].finish()
 			return
 		}
 	}
 }
 
-// finish lets sides run to their end.
-func finish(ctx context.Context, sides ...*side) {
+// shareCore has the kernel switch between sides that are pinned to one core.
+func shareCore(ctx context.Context, sides []*side) {
+	sides[0].core.Alternate(sides[0].request.Turn, func() (done bool) {
+		for _, s := range sides {
+			if s.done == nil { // from the core itself, so that neither has a head start
+				s.resume(ctx)
+			}
+			s.poll()
+			done = done || s.finished()
+		}
+		return done
+	})
+	for _, s := range sides {
+		s.finish()
+	}
+}
+
+// finish waits for a side that has been let go.
+func (s *side) finish() {
 	var polls <-chan time.Time
-	if sides[0].request.Watch {
+	if s.request.Watch {
 		polls = time.Tick(pollEvery)
 	}
-	for _, s := range sides {
-		if !s.finished() {
-			s.resume(ctx)
+	for !s.finished() {
+		select {
+		case <-s.done:
+		case <-polls:
+			s.poll()
 		}
 	}
-	for _, s := range sides {
-		for !s.finished() {
-			select {
-			case <-s.done:
-			case <-polls:
-				for _, s := range sides {
-					s.poll()
-				}
-			}
-		}
-		if s.pause(); !s.request.OneCore {
-			s.queued += s.system.Queued()
-		}
+	if s.pause(); !s.request.OneCore {
+		s.queued += s.system.Queued()
 	}
 }
 
@@ -147,7 +154,7 @@ func (s *side) finished() bool {
 }
 
 func (s *side) poll() {
-	if s.request.Watch && !s.finished() {
+	if s.request.Watch && !s.finished() && (len(s.polls) == 0 || time.Since(s.polls[len(s.polls)-1].at) > pollEvery*3/4) {
 		// The work may have passed between threads while we looked.
 		idle := s.system.Idle()
 		s.polls = append(s.polls, poll{idle: idle && s.system.Idle(), at: time.Now()})

@@ -69,6 +69,7 @@ func TestMake(t *testing.T) {
 		"the same, but unedited":        {Declared{On: both}, outcomes{base: runs, candidate: runs}, "X with own tests"},
 		"new":                           {Declared{On: [2]bool{false, true}}, outcomes{candidate: runs, baseCode: runs}, "X with the patch's tests"},
 		"new, for a new API":            {Declared{On: [2]bool{false, true}}, outcomes{candidate: runs}, "X with the candidate added"},
+		"new, in a program that fails":  {Declared{On: [2]bool{false, true}}, outcomes{base: verdict.Failed, candidate: verdict.Failed}, "X skipped, cleared false"},
 		"removed":                       {Declared{On: [2]bool{true, false}}, outcomes{base: runs, patchedCode: runs}, "X with the base's tests removed"},
 		"removed with its API":          {Declared{On: [2]bool{true, false}}, outcomes{base: runs}, "X removed, cleared false"},
 		"skipped by the patch":          {Declared{On: both}, outcomes{base: runs, candidate: verdict.Skipped, patchedCode: runs}, "X with the base's tests skipped"},

@@ -52,6 +52,13 @@ func (p planner) add(d Declared) (err error) {
 			}
 		}
 	}
+	// A new benchmark is not to blame for a test program that fails without it.
+	if found, _ := own[report.CandidateSide].Lookup(d.Name); found.Failed() && !d.On[report.BaseSide] {
+		if own[report.BaseSide], err = p.facts.List(Own[report.BaseSide], d.TopLevel); err != nil {
+			return err
+		}
+		own[report.BaseSide] = slices.DeleteFunc(slices.Clone(own[report.BaseSide]), func(f harness.Found) bool { return f.Absent })
+	}
 	for _, name := range leafNames(own) {
 		if err := p.triage(d, name, own); err != nil {
 			return err

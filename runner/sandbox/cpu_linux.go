@@ -90,17 +90,39 @@ func (p *Process) Pin(core Core) {
 	}
 	for _, thread := range p.threads() {
 		_ = unix.SchedSetaffinity(thread, &allowed) // fails only if it has just ended
+		if core.Pinned {
+			setSlice(thread, shortestSlice)
+		}
 	}
 }
 
-// monitor is the place among a Go program's threads of the runtime's monitor, which does none of the work.
-const monitor = 1
+const shortestSlice = 100 * time.Microsecond
 
-// CalmMonitor keeps a Go program's monitor from taking the core from its other threads.
-// After each wait it polls every few microseconds, which would add up to a fifth to a short run.
-func (p *Process) CalmMonitor() {
-	if threads := p.threads(); len(threads) > monitor {
-		_ = unix.SchedSetAttr(threads[monitor], &unix.SchedAttr{Policy: unix.SCHED_BATCH}, 0) // without it, runs are only noisier
+// setSlice asks how long a thread may keep a core from others. Zero is the default. Linux grants it from 6.12 on.
+func setSlice(thread int, slice time.Duration) {
+	if attr, err := unix.SchedGetAttr(thread, 0); err == nil {
+		attr.Runtime = uint64(slice)
+		_ = unix.SchedSetAttr(thread, attr, 0) // without it, turns are only longer
+	}
+}
+
+// Alternate has the kernel switch between the processes that are pinned to the core, until done. It
+// wakes there after each turn, since the kernel would otherwise choose again only at its clock's tick.
+func (c Core) Alternate(turn time.Duration, done func() bool) {
+	_ = c.run(func() error { // without the core, turns are only longer
+		setSlice(0, shortestSlice)
+		defer setSlice(0, 0)
+		for !done() {
+			Sleep(turn)
+		}
+		return nil
+	})
+}
+
+// Sleep waits for d, to a fraction of a millisecond. The runtime's timers can be milliseconds late when the cores are busy.
+func Sleep(d time.Duration) {
+	for until := time.Now().Add(d); d > 0; d = time.Until(until) {
+		_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(d))), nil) // a signal cuts it short
 	}
 }
 
@@ -122,8 +144,9 @@ func (p *Process) threads() (ids []int) {
 	return ids
 }
 
-// workers lists a Go program's threads, less the monitor.
+// workers lists a Go program's threads, less the runtime's monitor, which often queues and does none of the work.
 func (p *Process) workers() []int {
+	const monitor = 1
 	threads := p.threads()
 	return slices.Delete(threads, min(monitor, len(threads)), min(monitor+1, len(threads)))
 }

@@ -5,8 +5,6 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"io"
-	"os"
 	"time"
 )
 
@@ -50,8 +48,8 @@ func (*Process) Resume() {}
 // Pin does nothing.
 func (*Process) Pin(Core) {}
 
-// CalmMonitor does nothing.
-func (*Process) CalmMonitor() {}
+// Alternate does nothing.
+func (Core) Alternate(time.Duration, func() bool) {}
 
 // Idle is not known.
 func (*Process) Idle() bool { return false }
@@ -64,5 +62,3 @@ func OthersRunning() bool { return false }
 
 // Sleep waits for d.
 func Sleep(d time.Duration) { time.Sleep(d) }
-
-func promptly(pipe *os.File) io.Reader { return pipe }

@@ -60,7 +60,7 @@ func (s *streams) addOutput(w io.Writer) error {
 		return err
 	}
 	s.addPipe(theirs, drain, func() {
-		_, _ = io.Copy(&meteredWriter{w, &s.allowance, s.exceeded}, promptly(drain)) // our writers do not fail
+		_, _ = io.Copy(&meteredWriter{w, &s.allowance, s.exceeded}, drain) // our writers do not fail
 	})
 	return nil
 }

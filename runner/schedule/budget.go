@@ -67,7 +67,7 @@ func (t *Trial) TimeLeft() (left time.Duration, layouts int) {
 	case Closed:
 		return 0, 0
 	case Preparing:
-		round = max(2*collectingRun, t.FirstRun[base]+t.FirstRun[candidate])
+		round = max(2*shortRun, t.FirstRun[base]+t.FirstRun[candidate])
 	}
 	if round > 2*dearOperation {
 		typical = verdict.MinLayouts + 1

@@ -111,8 +111,8 @@ func (r Record) rule(u unit) verdict.Rule {
 			break
 		}
 		if len(b.References[whole]) > 0 {
-			_, dearest := b.levels()
-			doubt.Dilution = max(dearest-1, 0)
+			cheapest, dearest, _ := b.levels()
+			doubt.Dilution = max(dearest, 1/cheapest) - 1
 		}
 		queued := func(side report.Side) float64 {
 			return stats.Mean(each(b.Rounds, func(s Sample) float64 { return -math.Log1p(-s[side].Queued) })) / float64(len(r.Blocks))

@@ -15,6 +15,8 @@ type Plan struct {
 	MethodNote, LengthNote string
 	// Apart gives each run a process of its own, and InOrder runs all the benchmarks before this one, as go test would.
 	Apart, InOrder bool
+	// Crowded is set if short turns raise its cost.
+	Crowded bool
 	// Length is the timed part of one run.
 	Length time.Duration
 	// PerOp is each side's timed seconds per iteration, and Untimed what the slower spends besides.
@@ -59,17 +61,29 @@ func (p Plan) iterations(length time.Duration) int {
 
 // request asks for a run of this many iterations, by the plan's method.
 func (p Plan) request(iterations int) Request {
-	r := Request{OneCore: p.Method == report.SharedCore, InTurns: p.Method != report.Alternating, Apart: p.Apart}
+	r := Request{OneCore: p.Method == report.SharedCore, Apart: p.Apart}
 	for _, side := range sides {
 		r.Efforts[side] = harness.Effort{Iterations: iterations, Expected: duration(p.PerOp[side] * float64(iterations)), SetupEnd: p.SetupEnd[side], OneProc: p.collects()}
 	}
+	r.Turn = p.turn(r.Efforts[base].Expected)
 	return r
+}
+
+// turn grows with the run, which then shows whether refilling the caches counts.
+func (p Plan) turn(run time.Duration) time.Duration {
+	least := shortTurn
+	if p.Method == report.Alternating {
+		return 0
+	} else if p.Method == report.AllCores || p.Crowded {
+		least = longTurn
+	}
+	return min(max(run/turnsPerRun, least), longestTurn)
 }
 
 // watched is a request that shows whether the method suits the benchmark.
 func (p Plan) watched(iterations int) Request {
 	r := p.request(iterations)
-	r.Watch = r.InTurns
+	r.Watch = r.Turn > 0
 	for _, side := range sides {
 		r.Efforts[side].OneThread = r.OneCore
 	}
@@ -98,6 +112,7 @@ func (p Plan) long(perOp [2]float64) Request {
 		effort.Iterations = sized.iterations(LongRun)
 		effort.Expected = duration(perOp[side] * float64(effort.Iterations))
 	}
+	r.Turn = p.turn(LongRun)
 	return r
 }
 
@@ -107,7 +122,7 @@ func (p Plan) warmUp() int {
 	if p.Apart || p.Length >= slowRun && p.Cold < p.Length/10 {
 		return 0
 	}
-	return p.iterations(min(p.Length, collectingRun) / 4)
+	return p.iterations(shortRun / 4)
 }
 
 // RoundCost is roughly how long one round takes.
@@ -126,7 +141,7 @@ func (p Plan) suited(r Request, s Sample, threshold float64) Plan {
 		most, work = mostBackground, " keeps other threads busy"
 	}
 	parallel := func(run Run) bool { return run.Background > max(most, float64(wakingCost)/float64(run.Spent)) }
-	if r.OneCore && (parallel(s[base]) || parallel(s[candidate])) {
+	if r.Efforts[base].OneThread && (parallel(s[base]) || parallel(s[candidate])) {
 		return p.atLeast(report.AllCores, who(parallel(s[base]), parallel(s[candidate]))+work)
 	}
 	return p

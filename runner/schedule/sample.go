@@ -38,6 +38,11 @@ type unsuited struct{ Plan }
 
 func (u unsuited) Error() string { return "the plan does not suit the benchmark" }
 
+// outOfOrder is the error of a run whose costs are far from those after the benchmarks before it.
+type outOfOrder [2]float64
+
+func (outOfOrder) Error() string { return "its cost may depend on the benchmarks before it" }
+
 // sampler takes one block.
 type sampler struct {
 	Plan
@@ -78,31 +83,30 @@ func (s *sampler) take(r Request, list *[]Sample) error {
 			return err
 		}
 		s.block.Took += sample[base].Elapsed + sample[candidate].Elapsed
-		next, last := s.Plan, tries
+		next := s.Plan
 		if r.Watch {
 			next = s.suited(r, sample, s.threshold)
 		}
-		// What is rare may not come again.
-		if next.Method == report.Alternating && next != s.Plan || next != s.Plan && sample[base].Spent > slowRun {
-			last = 1
-		} else if next == s.Plan && !r.Efforts[base].NoCollection && !s.InOrder && s.strays(sample) {
-			next.InOrder, last = true, 2 // a stall would not come twice
-		}
-		if next == s.Plan {
+		switch costs := medianCosts([]Sample{sample}); {
+		case next != s.Plan:
+			if try >= tries || next.Method == report.Alternating || sample[base].Spent > slowRun { // what is rare may not come again
+				return unsuited{next}
+			}
+		case !s.InOrder && !r.Efforts[base].NoCollection && !within(mostLevel, costs, s.PerOp):
+			if try > 1 { // a stall would not come twice
+				return outOfOrder(costs)
+			}
+		default:
 			sample[base].Printed, sample[candidate].Printed = "", ""
 			*list = append(*list, sample)
 			return nil
-		} else if try >= last {
-			return unsuited{next}
 		}
 	}
 }
 
-// strays reports whether a sample costs far more or less than it did after the benchmarks before it.
-func (p Plan) strays(s Sample) bool {
-	return slices.ContainsFunc(sides[:], func(side report.Side) bool {
-		return math.Abs(math.Log(s[side].cost()/p.PerOp[side])) > math.Log(mostLevel)
-	})
+// within reports whether each side's two costs differ by less than a factor.
+func within(factor float64, a, b [2]float64) bool {
+	return max(a[base]/b[base], b[base]/a[base], a[candidate]/b[candidate], b[candidate]/a[candidate]) < factor
 }
 
 // roundRequest varies the count, so that no side is always just short of a collection or a flush.
@@ -132,42 +136,59 @@ func (s *sampler) wantsRound() bool {
 		math.Abs(s.block.logRatio()-verdict.Median(s.earlier)) > max(3*noise, s.threshold)
 }
 
-// takeWhole sets rounds beside runs without turns, until they are seen to cost about the same.
-func (s *sampler) takeWhole() (err error) {
+// takeWhole sets rounds beside runs without turns, until it is seen whether they cost about the same.
+func (s *sampler) takeWhole() error {
 	const crowded = "the sides crowd each other out of the cache"
 	wholes, least := &s.block.References[whole], 2 // one of each may be lucky
 	if s.RoundCost() > LongRun {                   // such runs are steady, and dear
 		*wholes, least = []Sample{s.alone}, 1
 	}
-	for err == nil {
-		if err = s.round(); err == nil && len(*wholes) < len(s.block.Rounds) {
+	for {
+		err := s.round()
+		if err == nil && len(*wholes) < len(s.block.Rounds) {
 			r := s.roundRequest()
-			r.InTurns, r.Watch = false, r.Watch || len(*wholes) >= least // a sleep would explain a difference
+			r.Turn, r.Watch = 0, r.Watch || len(*wholes) >= least // a sleep would explain a difference
 			err = s.take(r, wholes)
 		}
-		if err != nil || len(*wholes) < least {
-			continue
+		if err != nil {
+			return err
 		}
-		switch cheapest, dearest := s.block.levels(); {
-		case s.crowdedByOthers():
-			return unsuited{s.atLeast(report.Alternating, crowded)}
-		case cheapest >= leastInTurns && dearest <= mostInTurns:
+		pairs := len(*wholes)
+		cheapest, dearest, stderr := s.block.levels()
+		// The machine changes its pace by more than the bounds, so only what is plain counts against turns.
+		plain := math.Exp(levelErrors * stderr)
+		switch others := s.crowdedByOthers(); {
+		case pairs < least:
+		case !others && cheapest >= leastInTurns && dearest <= mostInTurns:
 			return nil
-		case len(*wholes) < least*tries:
-		case dearest > mostInTurns:
+		case pairs < tries:
+		case others && pairs >= least*tries:
+			return unsuited{s.atLeast(report.AllCores, crowded)}
+		case dearest/plain > mostInTurns && s.roundRequest().Turn < longTurn:
+			next := s.Plan
+			next.Crowded = true
+			return unsuited{next}
+		case dearest/plain > mostInTurns:
 			return unsuited{s.atLeast(report.Alternating, crowded)}
-		default:
+		case cheapest*plain < leastInTurns:
 			return unsuited{s.atLeast(report.Alternating, "its cost follows the clock")}
+		case pairs >= least*least*tries:
+			return nil
 		}
 	}
-	return err
 }
 
-// levels gives the sides' costs in turns as multiples of those in whole runs, the lower first.
-func (b Block) levels() (cheapest, dearest float64) {
-	inTurns, inWhole := medianCosts(b.Rounds), medianCosts(b.References[whole])
-	onBase, onCandidate := inTurns[base]/inWhole[base], inTurns[candidate]/inWhole[candidate]
-	return min(onBase, onCandidate), max(onBase, onCandidate)
+// levels gives the sides' costs in turns as multiples of those in the whole runs next to them, the lower first, and their relative error.
+func (b Block) levels() (cheapest, dearest, stderr float64) {
+	var levels [2]float64
+	for _, side := range sides {
+		var logs []float64
+		for i, w := range b.References[whole][:min(len(b.References[whole]), len(b.Rounds))] {
+			logs = append(logs, math.Log(b.Rounds[i][side].cost()/w[side].cost()))
+		}
+		levels[side], stderr = math.Exp(verdict.Median(logs)), max(stderr, math.Sqrt(variance(logs)/float64(len(logs))))
+	}
+	return min(levels[base], levels[candidate]), max(levels[base], levels[candidate]), stderr
 }
 
 func medianCosts(samples []Sample) (costs [2]float64) {

@@ -56,8 +56,8 @@ type Request struct {
 	WarmUp int
 	// OneCore keeps both sides to one core, and counts processor time. Otherwise they have all, and the wall clock counts.
 	OneCore bool
-	// InTurns has the sides take turns of a few milliseconds. Otherwise each runs to its end.
-	InTurns bool
+	// Turn is about how long a side runs before the other has a go, or 0 for its whole run.
+	Turn time.Duration
 	// Watch asks for the sides to be polled, to see whether they wait.
 	Watch bool
 	// Apart keeps the sides from being alive together.

@@ -31,10 +31,10 @@ func (p Plan) size(run RunFunc) (Plan, Sample, error) {
 		least := min(longest(runs[0]), longest(runs[min(1, len(runs)-1)]))
 		untimed := max(s[base].Elapsed-runs[0][base].Elapsed, s[candidate].Elapsed-runs[0][candidate].Elapsed)
 		if n == maxIterations || n == 1 && longest(s) >= time.Second || // go test would stop here too
-			n > 1 && (longest(s) >= max(least*3/2, shortRun/3) || untimed > LongRun/2) {
+			n > 1 && (longest(s) >= max(least*3/2, shortRun/4) || untimed > LongRun/2) {
 			return p.fitted(runs).suited(r, s, 0), s, nil
 		}
-		growth := min(int(shortRun/2/max(longest(s), untimed, 1)), 1000)
+		growth := min(int(shortRun/3/max(longest(s), untimed, 1)), 1000)
 		n = min(n*max(growth, min(2*n, 16)), maxIterations)
 	}
 }
@@ -63,10 +63,8 @@ func (p Plan) fitted(runs []Sample) Plan {
 	amortised := max(float64(max(once[base], once[candidate]))/onceShare, float64((once[base]-once[candidate]).Abs())/unevenOnceShare)
 	// Where starting costs much, a longer run costs little more.
 	p.Length = min(max(p.Length, shortRun, time.Duration(amortised), min(p.Setup/2, slowRun), duration(min(p.PerOp[base], p.PerOp[candidate]))), fullRun)
-	if p.collects() {
-		if p.Length = max(p.Length, collectingRun); p.Allocated > mostUncollected {
-			p = p.atLeast(report.AllCores, "it collects garbage within each operation")
-		}
+	if p.collects() && p.Allocated > mostUncollected {
+		p = p.atLeast(report.AllCores, "it collects garbage within each operation")
 	}
 	return p
 }

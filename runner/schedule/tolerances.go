@@ -5,9 +5,9 @@ import "time"
 // Lengths of a run's timed part.
 const (
 	// shortRun is the usual round. Layouts differ by more than such runs do, so time is better spent on more of them.
-	shortRun = 8 * time.Millisecond
-	// collectingRun holds a few collections, and allCoresRun a few turns with the whole machine.
-	collectingRun, allCoresRun = 16 * time.Millisecond, 40 * time.Millisecond
+	shortRun = 14 * time.Millisecond
+	// allCoresRun holds a few turns with the whole machine.
+	allCoresRun = 40 * time.Millisecond
 	// LongRun holds any cost that comes twice a second.
 	LongRun = 520 * time.Millisecond
 	// fullRun is go test's, which overshoots its second by a fifth.
@@ -18,6 +18,14 @@ const (
 	lengthStep = 6
 	// maxIterations is the testing package's own limit.
 	maxIterations = 1_000_000_000
+)
+
+// Lengths of a turn.
+const (
+	// shortTurn is brief enough that both sides meet the same noise. With all the cores a switch takes longer, so they have longTurn.
+	shortTurn, longTurn = 700 * time.Microsecond, 4 * time.Millisecond
+	// A longer run has about turnsPerRun, of up to longestTurn.
+	turnsPerRun, longestTurn = 180, 16 * time.Millisecond
 )
 
 // A cost that comes once in a run must weigh about as little as under go test:
@@ -33,18 +41,20 @@ const (
 	wakingCost = 200 * time.Microsecond
 	// collectingRate is the bytes a second that bring a collection into a long run.
 	collectingRate = 10e6
-	// A run with the collector off allocates up to uncollected, which the heap already has room for.
-	// If one iteration takes more than mostUncollected, there can be no such run.
-	uncollected, mostUncollected = 3 << 20, 32 << 20
+	// A run with the collector off allocates up to uncollected. If one iteration takes more than mostUncollected, there can be no such run.
+	uncollected, mostUncollected = 12 << 20, 32 << 20
 	// mostIdle is the share of polls that may find a side waiting. In turns, it would wait for free.
 	mostIdle = 0.01
 	// leastInTurns and mostInTurns bound a benchmark's cost in turns, as a multiple of that in whole runs. Below, it
 	// follows the clock through its pauses. Above, the slower side gains too much by ending with the caches to itself.
 	leastInTurns, mostInTurns = 0.9, 1.2
+	// levelErrors is the standard errors by which it must pass either. Short of that, the interval is widened.
+	levelErrors = 2.5
 	// mostBesideOthers bounds it against a run with the machine to itself, since when the machine may have changed its pace.
 	mostBesideOthers = 1.7
 	// mostLevel is the factor by which a cost may move, as the machine changes pace, before the benchmarks left out ahead of it are blamed.
-	mostLevel = 2.5
+	// They are let off if it stays within sameLevel once they are run.
+	mostLevel, sameLevel = 2.5, 1.6
 	// A reference run may differ from the rounds by gapPerThreshold of the threshold, or gapPerChange of a large change.
 	gapPerThreshold, gapPerChange = 0.5, 0.3
 	// gapErrors is the standard errors by which a reference must rule out a loss. Fewer, and a cost of the threshold slips through too often.
@@ -60,7 +70,7 @@ const (
 	// firstBlocks come before any check, to find the likely regressions. Those go first, for up to suspectBlocks.
 	firstBlocks, suspectBlocks = 2, 16
 	// A check takes leastRuns to mostRuns of each short kind, until their mean is known to checkPrecision of the threshold.
-	leastRuns, mostRuns, checkPrecision = 4, 24, 0.2
+	leastRuns, mostRuns, checkPrecision = 4, 48, 0.2
 	// mostChecks is how many may try to bear a verdict out, and checksToBlame how many for a slight loss. Then the rounds have to show it.
 	mostChecks, checksToBlame = 16, 6
 	// mostRounds is the most on one layout, and roundsToConfirm are enough to tell a slow layout from a stall.

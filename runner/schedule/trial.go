@@ -36,6 +36,8 @@ type Trial struct {
 	// findings are those of the last look, and checking is set while a check is under way.
 	findings
 	checking bool
+	// strayed has the costs that made it run in order, until the next block shows whether that was the cause.
+	strayed [2]float64
 	// busy counts the last layouts in a row that met a busy machine.
 	busy int
 	// failure is the one that closed it.
@@ -134,6 +136,10 @@ func (t *Trial) add(b Block, checks bool) {
 		return
 	}
 	t.record.Blocks, t.logRatios = append(t.record.Blocks, b), append(t.logRatios, b.logRatio())
+	if costs := medianCosts(b.Rounds); t.strayed[base] > 0 && !t.record.Plan.Apart && within(sameLevel, costs, t.strayed) {
+		t.record.Plan.InOrder, t.record.Plan.PerOp = false, costs
+	}
+	t.strayed = [2]float64{}
 	layouts := len(t.record.Blocks)
 	if !checks && verdict.LastLook(layouts) != layouts {
 		return
@@ -154,14 +160,17 @@ func (t *Trial) commit(before Plan, err error, apply func()) error {
 	defer t.mu.Unlock()
 	failure, failed := errors.AsType[*Failure](err)
 	other, isUnsuited := errors.AsType[unsuited](err)
+	costs, isOutOfOrder := errors.AsType[outOfOrder](err)
 	switch {
-	case err != nil && !failed && !isUnsuited:
+	case err != nil && !failed && !isUnsuited && !isOutOfOrder:
 		return err
 	case t.record.Plan != before || t.stage == Closed:
 	case err == nil:
 		apply()
 	case isUnsuited:
 		t.replan(other.Plan)
+	case isOutOfOrder: // the blocks so far did cost what they should
+		t.record.Plan.InOrder, t.strayed = true, costs
 	case !before.Apart: // as with a fixed port or file
 		before = before.atLeast(report.Alternating, "it fails beside its twin, or when run again")
 		before.Apart, before.InOrder = true, true

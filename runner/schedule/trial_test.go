@@ -48,7 +48,7 @@ func (m *moment) collect(bytesPerOp, seconds float64) {
 func (m *moment) run() Run {
 	spent := m.seconds * math.Exp(m.noise*math.Sqrt(0.01/max(m.seconds, 0.001))*m.random.NormFloat64())
 	timed := spent
-	if m.InTurns {
+	if m.Turn > 0 {
 		timed *= 2
 	}
 	r := Run{Spent: duration(spent), Elapsed: duration(spent), Queued: m.queued, Run: harness.Run{
@@ -140,13 +140,13 @@ func TestHardCases(t *testing.T) {
 			}
 		}, verdict.Better, -0.5, all, "the candidate runs in parallel"},
 		"made to sleep": {func(m *moment) {
-			if m.idle = m.pick(0, 0.5); !m.InTurns {
+			if m.idle = m.pick(0, 0.5); m.Turn == 0 {
 				m.seconds *= m.pick(1, 2)
 			}
 		}, verdict.Worse, 1, alternating, "the candidate sleeps or waits"},
 		"a rare sleep": {func(m *moment) {
 			if m.candidate && m.n > 30_000 {
-				if m.idle = 0.1; !m.InTurns {
+				if m.idle = 0.1; m.Turn == 0 {
 					m.seconds *= 1.1
 				}
 			}
@@ -177,28 +177,39 @@ func TestHardCases(t *testing.T) {
 			}
 		}, verdict.Worse, 0.0608, shared, "longer runs"},
 		"it spins on the clock": {func(m *moment) {
-			if m.seconds *= m.pick(1, 1.1); m.InTurns {
+			if m.seconds *= m.pick(1, 1.1); m.Turn > 0 {
 				m.seconds = m.n * m.pick(8e-6, 8.3e-6)
 			}
 		}, verdict.Worse, 0.1, alternating, "follows the clock"},
 		"the sides crowd each other": {func(m *moment) {
-			if m.seconds *= m.pick(1, 1.06); m.InTurns {
+			if m.seconds *= m.pick(1, 1.06); m.Turn > 0 {
 				m.seconds = m.n * m.pick(20e-6, 20.6e-6)
 			}
 		}, verdict.Worse, 0.06, alternating, "crowd each other"},
+		"only short turns crowd them": {func(m *moment) {
+			if m.seconds *= m.pick(1, 1.06); m.Turn > 0 && m.Turn < longTurn {
+				m.seconds = m.n * m.pick(14e-6, 14.2e-6)
+			}
+		}, verdict.Worse, 0.06, shared, ""},
+		"short turns crowd the base a little, and hide a loss": {func(m *moment) {
+			m.seconds *= m.pick(1, 1.08)
+			if m.Turn > 0 {
+				m.seconds *= m.pick(1+0.08*float64(shortTurn)/float64(m.Turn), 1)
+			}
+		}, verdict.Worse, unknown, shared, ""},
 		"other pairs crowd them": {func(m *moment) {
 			if m.seconds *= m.pick(1, 1.06); m.OneCore && m.layout > 0 {
 				m.seconds = m.n * m.pick(20e-6, 20.6e-6)
 			}
-		}, verdict.Worse, 0.06, alternating, "crowd each other"},
+		}, verdict.Worse, 0.06, all, "crowd each other"},
 		"it reads what a sibling left": {func(m *moment) {
 			if m.inOrder {
 				m.seconds *= m.pick(10, 20)
 			}
 		}, verdict.Worse, 1, shared, ""},
-		"a fixed port": {func(m *moment) { m.fails = m.InTurns }, verdict.Same, 0, alternating, "beside its twin"},
+		"a fixed port": {func(m *moment) { m.fails = m.Turn > 0 }, verdict.Same, 0, alternating, "beside its twin"},
 		"a unit that turns garble": {func(m *moment) {
-			m.custom = func(timed float64) float64 { return 7 + map[bool]float64{true: 1}[m.InTurns] }
+			m.custom = func(timed float64) float64 { return 7 + float64(min(m.Turn, 1)) }
 		},
 			verdict.Same, 0, alternating, "garble custom"},
 		"the candidate fails": {func(m *moment) { m.fails = m.candidate && m.layout > 2 }, verdict.Failed, unknown, "", ""},
@@ -294,5 +305,16 @@ func TestWeigh(t *testing.T) {
 		if got := c.gap.weigh(c.change, c.judgement, 0.05, verdict.LowerIsBetter); got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)
 		}
+	}
+}
+
+func TestAChangeOfPaceIsNotBlamedOnEarlierBenchmarks(t *testing.T) {
+	trial := runTrial(t, 1, func(m *moment) {
+		if m.layout > 4 {
+			m.seconds /= 3
+		}
+	})
+	if _, plan := trial.State(); plan.InOrder || trial.record.Blocks[0].Layout.Number != 1 {
+		t.Errorf("in order: %t; the first block kept is that of layout %d", plan.InOrder, trial.record.Blocks[0].Layout.Number)
 	}
 }

@@ -63,7 +63,6 @@ func (p *process) advance(ctx context.Context, to harness.Target) (err error) {
 		if _, err = p.life.listen(ctx); err != nil {
 			return err
 		}
-		p.life.system.CalmMonitor()
 	}
 	c := p.life
 	c.patience = to.Patience

@@ -39,6 +39,7 @@ func hookConnect() (*bufio.Reader, *os.File) {
 		return nil, nil
 	}
 	os.Unsetenv(variable) // a benchmark may start this program again
+	hookCalmMonitor()
 	orders := bufio.NewReader(os.Stdin)
 	os.Stdin, _ = os.Open(os.DevNull) // as under go test
 	return orders, os.Stdout
