@@ -179,3 +179,13 @@ func TestANewBenchmarkIsBlamedOnlyForItsOwnFailure(t *testing.T) {
 		wantVote(verdict.Abstain, "fails on the base").wantTimes(verdicts{"New": verdict.Skipped})
 	compare(t, simple(nil), added(`b.Fatal("wrong")`)).wantVote(verdict.Fail, "New")
 }
+
+func TestASlowdownOnlyWithSeveralCPUsInCodeThatCollects(t *testing.T) {
+	code := func(times int) string {
+		often := "\nvar Kept []*int\n\nfunc Often() { Kept = make([]*int, 100); Work(); if runtime.GOMAXPROCS(0) > 1 { for range %d { Work() } } }\n"
+		return strings.Replace(library("m", 1000, fmt.Sprintf(often, times)), "\n", "\nimport \"runtime\"\n", 1)
+	}
+	request := newRequest(t, simple(files{"m.go": code(0), "m_test.go": tests("m", benchmark("Work", "for b.Loop() { Often() }"))}), files{"m.go": code(2)})
+	request.CPU = []settings.Procs{2}
+	run(t, request).wantVote(verdict.Fail, "slower")
+}

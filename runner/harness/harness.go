@@ -21,6 +21,8 @@ import (
 type Program interface {
 	// Layout arranges the code by a seed, working on one core. Seed 0 is the usual arrangement.
 	Layout(ctx context.Context, seed uint32, core sandbox.Core) (Layout, error)
+	// ReadsProcs reports whether its code may ask how many CPUs the runtime has.
+	ReadsProcs() bool
 }
 
 // Layout is a program with its code in one arrangement.
@@ -94,6 +96,8 @@ type Run struct {
 	Timed, Busy time.Duration
 	// Background is the share of its processor time that other threads used, given OneThread.
 	Background float64
+	// Collecting is the share of the time that went to the garbage collector, given OneProc, and Scanned the bytes that it went through.
+	Collecting, Scanned float64
 	// Span covers the timed part, and Intervals are those pieces of it that are long enough to hold a pause.
 	Span      Interval
 	Intervals []Interval

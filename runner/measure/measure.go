@@ -95,18 +95,18 @@ func Run(ctx context.Context, suites []*Suite, o Options) (*Result, error) {
 }
 
 func (s *session) newGroup(suite *Suite, procs int) *group {
-	method, note := report.SharedCore, ""
+	first := schedule.Plan{Method: report.SharedCore, ReadsProcs: suite.Programs[0].ReadsProcs() || suite.Programs[1].ReadsProcs()}
 	if suite.UsesService {
-		method, note = report.Alternating, "it uses a service"
+		first.Method, first.MethodNote = report.Alternating, "it uses a service"
 	} else if !s.cores[0].Pinned {
-		method, note = report.Alternating, "this system cannot pause a process"
+		first.Method, first.MethodNote = report.Alternating, "this system cannot pause a process"
 	}
 	g := &group{Suite: suite, procs: procs, byName: map[string]*schedule.Trial{}, layouts: map[int]*layout{}, next: map[*schedule.Trial]int{}}
 	for _, b := range suite.Benchmarks {
 		policyOf := func(unit string) settings.Policy {
 			return s.Settings.PolicyFor(suite.ImportPath, suite.Dir, harness.ShortName(b.Name), unit)
 		}
-		t := schedule.NewTrial(b, policyOf, method, note)
+		t := schedule.NewTrial(b, policyOf, first)
 		g.trials, g.byName[b.Name] = append(g.trials, t), t
 	}
 	return g

@@ -16,6 +16,8 @@ func (s seeds) Layout(_ context.Context, seed uint32, _ sandbox.Core) (harness.L
 	return nil, nil
 }
 
+func (seeds) ReadsProcs() bool { return false }
+
 func TestTheSidesNeverShareASeed(t *testing.T) {
 	const layouts = 20
 	seen := seeds{}

@@ -27,8 +27,35 @@ func (p Plan) needs(r reference) bool {
 	return [references]bool{
 		whole:        p.Method != report.Alternating,
 		long:         2*p.iterations(p.Length) <= p.iterations(LongRun),
-		noCollection: p.collects(),
+		noCollection: p.collects() && p.ReadsProcs,
 	}[r]
+}
+
+// collection returns how much a benchmark on one CPU spends on collecting, as a share of the rest, and
+// by what fraction the sides differ in that work. Only long runs hold enough collections to tell.
+func (r Record) collection() (extra, difference float64) {
+	var runs []Sample
+	for _, b := range r.Blocks {
+		if runs = append(runs, b.References[long]...); !r.Plan.needs(long) {
+			runs = append(runs, b.Rounds...)
+		}
+	}
+	if len(runs) == 0 || !r.Plan.collects() {
+		return 0, 0
+	}
+	var share, work [2]float64
+	for _, side := range sides {
+		share[side] = stats.Mean(each(runs, func(s Sample) float64 { return s[side].Collecting }))
+		work[side] = stats.Mean(each(runs, func(s Sample) float64 { return s[side].Scanned / float64(s[side].Iterations) }))
+	}
+	const most = 0.9 // a cycle that began before the run counts in full
+	return 1/(1-min(max(share[base], share[candidate]), most)) - 1, math.Abs(work[candidate]-work[base]) / max(work[base], work[candidate], 1e-9)
+}
+
+// needs adds the runs without collection, if another core could take more of it from one side than from the other.
+func (r Record) needs(reference reference, threshold float64) bool {
+	extra, difference := r.collection()
+	return r.Plan.needs(reference) || reference == noCollection && (extra*difference > mostUneven*threshold || extra > mostCollection)
 }
 
 // gap is by how much a unit's log ratio in a reference exceeds that in the rounds beside it.

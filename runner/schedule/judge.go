@@ -53,7 +53,7 @@ func (r Record) judge(layouts int, policyOf PolicyFunc) findings {
 	}
 	var unchecked [references]bool
 	for reference := range references {
-		unchecked[reference] = r.Plan.needs(reference) && r.checks(reference) == 0
+		unchecked[reference] = r.needs(reference, f.units[0].Threshold) && r.checks(reference) == 0
 	}
 	f.due = unchecked
 	for i := range f.units {
@@ -118,6 +118,9 @@ func (r Record) rule(u unit) verdict.Rule {
 			return stats.Mean(each(b.Rounds, func(s Sample) float64 { return -math.Log1p(-s[side].Queued) })) / float64(len(r.Blocks))
 		}
 		doubt.Below, doubt.Above = doubt.Below+queued(candidate), doubt.Above+queued(base)
+	}
+	if extra, difference := r.collection(); u.power != 0 && r.checks(noCollection) == 0 {
+		doubt.Dilution, doubt.Below, doubt.Above = doubt.Dilution+extra, doubt.Below+extra*difference, doubt.Above+extra*difference
 	}
 	if u.power < 0 {
 		doubt.Below, doubt.Above = doubt.Above, doubt.Below

@@ -15,6 +15,8 @@ type Plan struct {
 	MethodNote, LengthNote string
 	// Apart gives each run a process of its own, and InOrder runs all the benchmarks before this one, as go test would.
 	Apart, InOrder bool
+	// ReadsProcs is set if its code may ask how many CPUs it has.
+	ReadsProcs bool
 	// Crowded is set if short turns raise its cost.
 	Crowded bool
 	// Length is the timed part of one run.

@@ -58,7 +58,7 @@ type sampler struct {
 
 // sample takes the rounds, among runs of the references that are due.
 func (s *sampler) sample(due [references]bool) (err error) {
-	if len(s.earlier) == 0 && s.Method == report.SharedCore && s.needs(long) { // the cheapest sign of parallel work
+	if len(s.earlier) == 0 && s.Method == report.SharedCore && (s.needs(long) || s.collects()) { // the cheapest sign of parallel work
 		err = s.take(s.uncollected(), new([]Sample))
 	}
 	for reference, take := range [references]func() error{whole: s.takeWhole, long: s.takeLong, noCollection: s.takeUncollected} {

@@ -41,6 +41,9 @@ const (
 	wakingCost = 200 * time.Microsecond
 	// collectingRate is the bytes a second that bring a collection into a long run.
 	collectingRate = 10e6
+	// Such runs need no check against runs without collection if that is at most mostCollection
+	// of the rest, and alike on both sides to mostUneven of the threshold. The interval is widened instead.
+	mostCollection, mostUneven = 0.4, 0.3
 	// A run with the collector off allocates up to uncollected. If one iteration takes more than mostUncollected, there can be no such run.
 	uncollected, mostUncollected = 12 << 20, 32 << 20
 	// mostIdle is the share of polls that may find a side waiting. In turns, it would wait for free.

@@ -48,9 +48,10 @@ type Trial struct {
 	cutShort bool
 }
 
-// NewTrial starts from the quickest method that the machine and the suite allow. The note says why that is not a shared core.
-func NewTrial(b Benchmark, policyOf PolicyFunc, method report.Method, note string) *Trial {
-	return &Trial{Benchmark: b, policyOf: policyOf, record: Record{Plan: Plan{Method: method, MethodNote: note, InOrder: true}}}
+// NewTrial starts from a plan with the quickest method that the machine and the suite allow.
+func NewTrial(b Benchmark, policyOf PolicyFunc, first Plan) *Trial {
+	first.InOrder = true
+	return &Trial{Benchmark: b, policyOf: policyOf, record: Record{Plan: first}}
 }
 
 // State returns the stage, and the plan as it stands.

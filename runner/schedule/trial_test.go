@@ -27,6 +27,7 @@ type moment struct {
 
 	// seconds starts as 10 µs an iteration, and noise as 1% in a run of 10 ms.
 	seconds, noise, background, bytes, idle, queued float64
+	collecting, scanned                             float64
 	custom                                          func(timed float64) float64
 	fails                                           bool
 }
@@ -42,6 +43,7 @@ func (m *moment) pick(onBase, onCandidate float64) float64 {
 func (m *moment) collect(bytesPerOp, seconds float64) {
 	if m.bytes = m.n * bytesPerOp; m.OneCore && !m.Efforts[base].NoCollection {
 		m.seconds += m.n * seconds
+		m.collecting, m.scanned = m.n*seconds/m.seconds, m.n*seconds*1e9
 	}
 }
 
@@ -52,7 +54,7 @@ func (m *moment) run() Run {
 		timed *= 2
 	}
 	r := Run{Spent: duration(spent), Elapsed: duration(spent), Queued: m.queued, Run: harness.Run{
-		Iterations: int(m.n), Timed: duration(timed), Busy: duration(spent), Background: m.background,
+		Iterations: int(m.n), Timed: duration(timed), Busy: duration(spent), Background: m.background, Collecting: m.collecting, Scanned: m.scanned,
 		Values: []benchout.Value{{Unit: verdict.UnitTime, Value: timed / m.n}, {Unit: verdict.UnitBytes, Value: math.Floor(m.bytes / m.n)}},
 		Better: map[string]verdict.Direction{verdict.UnitTime: verdict.LowerIsBetter, verdict.UnitBytes: verdict.LowerIsBetter, "custom": verdict.LowerIsBetter},
 	}}
@@ -74,10 +76,11 @@ func simulate(t *testing.T, seed uint64, behave func(*moment)) []report.Row {
 	return runTrial(t, seed, behave).Rows(nil)
 }
 
+// runTrial takes it that the code asks how many CPUs there are if the test is named after them.
 func runTrial(t *testing.T, seed uint64, behave func(*moment)) *Trial {
 	t.Helper()
 	random, layout := rand.New(rand.NewPCG(seed, 0)), 0
-	trial := NewTrial(Benchmark{Name: "BenchmarkX"}, policy, report.SharedCore, "")
+	trial := NewTrial(Benchmark{Name: "BenchmarkX"}, policy, Plan{Method: report.SharedCore, ReadsProcs: strings.Contains(t.Name(), "CPU")})
 	run := func(r Request) (s Sample, err error) {
 		_, plan := trial.State()
 		for _, side := range sides {

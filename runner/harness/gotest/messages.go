@@ -87,12 +87,13 @@ const (
 // readDone reads the rest of a done message.
 func readDone(text string) (end outcome, run harness.Run, err error) {
 	in := strings.NewReader(text)
-	var bytesPerOp, allocated, allocations, first, last, process, thread int64
+	var bytesPerOp, allocated, allocations, first, last, process, thread, collecting int64
 	var intervals, metrics int
 	_, err = fmt.Fscan(in, &end, &run.Iterations, &run.Timed, &bytesPerOp, &allocated, &allocations,
-		&run.SetupEnd, &first, &last, &run.Busy, &process, &thread, &intervals, &metrics)
+		&run.SetupEnd, &first, &last, &run.Busy, &process, &thread, &collecting, &run.Scanned, &intervals, &metrics)
 	run.Span = harness.Interval{From: time.Unix(0, first), To: time.Unix(0, last)}
 	run.Background = math.Abs(float64(process-thread)) / float64(max(process, 1))
+	run.Collecting = float64(collecting) / float64(max(last-first, 1))
 	for ; err == nil && intervals > 0; intervals-- {
 		_, err = fmt.Fscan(in, &first, &last)
 		run.Intervals = append(run.Intervals, harness.Interval{From: time.Unix(0, first), To: time.Unix(0, last)})

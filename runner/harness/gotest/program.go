@@ -29,6 +29,9 @@ func (p *Program) Layout(ctx context.Context, seed uint32, core sandbox.Core) (h
 	return layout{p, binary}, err
 }
 
+// ReadsProcs implements harness.Program.
+func (p *Program) ReadsProcs() bool { return p.Built.Mentions("gomaxprocs") }
+
 type layout struct {
 	program *Program
 	binary  build.Binary

@@ -1,6 +1,7 @@
 package build
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/patchbench/patchbench/runner/sandbox"
 	"github.com/patchbench/patchbench/runner/settings"
@@ -26,9 +26,7 @@ type Program struct {
 	module *module
 	dir    string // holds the binaries and what the linker reads
 	link   []string
-	// digests keeps the answers of digestOf, by benchmark. Copies of the program share it.
-	digests *sync.Map
-	size    uint64
+	size   uint64
 }
 
 // Binary is a test binary, with the surroundings in which it runs.
@@ -48,7 +46,7 @@ func (s *Source) linkTests(ctx context.Context, pkg *Package) (*Program, error) 
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{source: s, pkg: pkg, module: pkg.module, dir: dir, digests: &sync.Map{}}
+	p := &Program{source: s, pkg: pkg, module: pkg.module, dir: dir}
 	fromGoFlags, _ := settings.TestFlags(pkg.module.goFlags)
 	p.Plain = Binary{Path: p.binaryPath(0), Dir: s.Path(pkg.Dir), Box: s.RunBox(), Flags: slices.Concat(fromGoFlags, s.toolchain.flags)}
 	p.Plain.Box.ReadOnly = append(slices.Clip(p.Plain.Box.ReadOnly), s.programs)
@@ -157,6 +155,19 @@ func (b Binary) Command(flags ...string) sandbox.Command {
 // Links reports whether a package goes into the program.
 func (p *Program) Links(importPath string) bool {
 	return slices.ContainsFunc(p.pkg.parts, func(part linked) bool { return part.importPath == importPath })
+}
+
+// Mentions reports whether a word, in any case, may be in the program's code outside the standard library.
+func (p *Program) Mentions(word string) bool {
+	in := func(read func(string) ([]byte, error)) func(string) bool {
+		return func(name string) bool {
+			code, err := read(name)
+			return err != nil || strings.HasSuffix(name, ".go") && bytes.Contains(bytes.ToLower(code), []byte(word))
+		}
+	}
+	return slices.ContainsFunc(p.pkg.parts, func(part linked) bool {
+		return slices.ContainsFunc(part.files, in(p.source.ReadFile)) || slices.ContainsFunc(part.outside, in(os.ReadFile))
+	})
 }
 
 // WithCoverage links the tests again, with counters in these packages.

@@ -10,35 +10,50 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/patchbench/patchbench/runner/sandbox"
 )
 
-// SameCode reports whether a top-level benchmark runs the same machine code on
-// the same data in both programs. It links each with that benchmark alone, so
-// that the linker drops all that it cannot reach, and compares what is left.
-func SameCode(ctx context.Context, programs [2]*Program, benchmark string) (bool, error) {
+// SameCode returns the top-level benchmarks that run the same machine code on the same data in
+// both programs. It links each with only a few of them, so that the linker drops all that
+// those cannot reach, and compares what is left. Progress gets the number that are settled.
+func SameCode(ctx context.Context, programs [2]*Program, benchmarks []string, progress func(int)) (proved []string, err error) {
 	if collectorMayNotice(programs) {
-		return false, nil
+		return nil, nil
 	}
-	// What runs at start-up is part of every benchmark, so one look can settle them all.
-	for _, root := range []string{"", benchmark} {
+	alike := func(roots []string) (bool, error) {
 		var digests [2]string
 		var group errgroup.Group
 		for i, p := range programs {
 			group.Go(func() (err error) {
-				digests[i], err = p.digestOnce(ctx, root)
+				digests[i], err = p.digestOf(ctx, roots)
 				return err
 			})
 		}
-		if err := group.Wait(); err != nil || digests[0] == "" || digests[0] != digests[1] {
-			return false, err
+		err := group.Wait()
+		return err == nil && digests[0] != "" && digests[0] == digests[1], err
+	}
+	// What runs at start-up is part of every benchmark, so one look can settle them all.
+	if same, err := alike(nil); !same {
+		return nil, err
+	}
+	// Neighbours tend to reach the same code, so the groups grow for as long as they pass.
+	for done, size := 0, 4; done < len(benchmarks); progress(done) {
+		group := benchmarks[done:min(done+size, len(benchmarks))]
+		switch same, err := alike(group); {
+		case err != nil:
+			return nil, err
+		case same:
+			proved, done, size = append(proved, group...), done+len(group), 2*size
+		case len(group) == 1:
+			done, size = done+1, 1
+		default:
+			size = max(len(group)/4, 1)
 		}
 	}
-	return true, nil
+	return proved, nil
 }
 
 // collectorMayNotice reports whether the programs differ much in size. Global variables, and
@@ -49,22 +64,13 @@ func collectorMayNotice(programs [2]*Program) bool {
 	return max(a, b)-min(a, b) > mattersToCollector
 }
 
-// digestOnce keeps its answers, but not its errors, which may be one caller's cancellation.
-func (p *Program) digestOnce(ctx context.Context, benchmark string) (string, error) {
-	once, _ := p.digests.LoadOrStore(benchmark, sync.OnceValues(func() (string, error) { return p.digestOf(ctx, benchmark) }))
-	digest, err := once.(func() (string, error))()
-	if err != nil {
-		p.digests.Delete(benchmark)
-	}
-	return digest, err
-}
-
 // digestOf is empty if there is no telling, as with a build mode that our own compile does not follow.
-func (p *Program) digestOf(ctx context.Context, benchmark string) (string, error) {
+func (p *Program) digestOf(ctx context.Context, benchmarks []string) (string, error) {
 	importcfg := p.link[slices.Index(p.link, "-importcfg")+1]
 	testMain, errMain := os.ReadFile(filepath.Join(filepath.Dir(importcfg), "_testmain.go"))
 	packages, errPackages := os.ReadFile(importcfg)
-	if errMain != nil || errPackages != nil || benchmark != "" && !bytes.Contains(testMain, []byte(`{"`+benchmark+`", `)) {
+	absent := func(name string) bool { return !bytes.Contains(testMain, []byte(`{"`+name+`", `)) }
+	if errMain != nil || errPackages != nil || slices.ContainsFunc(benchmarks, absent) {
 		return "", nil
 	}
 	dir, err := os.MkdirTemp(p.dir, "alone-")
@@ -74,7 +80,7 @@ func (p *Program) digestOf(ctx context.Context, benchmark string) (string, error
 	defer func() { _ = os.RemoveAll(dir) }() // what is left goes with the scratch directory
 	in := func(name string) string { return filepath.Join(dir, name) }
 	err = errors.Join(
-		os.WriteFile(in("main.go"), []byte(importInOrder(keepOnly(string(testMain), benchmark), string(packages))), 0o644),
+		os.WriteFile(in("main.go"), []byte(importInOrder(keepOnly(string(testMain), benchmarks), string(packages))), 0o644),
 		os.WriteFile(in("importcfg"), linkerOnlyLine.ReplaceAll(packages, nil), 0o644),
 		p.Plain.Box.Adopt(dir))
 	if err != nil {
@@ -101,10 +107,10 @@ var (
 	tableEntry = regexp.MustCompile(`(?m)^\t\{"([^"]+)", _x?test\..*$`)
 )
 
-// keepOnly takes every test but one benchmark out of a test's main package.
-func keepOnly(testMain, benchmark string) string {
+// keepOnly takes every test but some benchmarks out of a test's main package.
+func keepOnly(testMain string, benchmarks []string) string {
 	testMain = tableEntry.ReplaceAllStringFunc(testMain, func(entry string) string {
-		if tableEntry.FindStringSubmatch(entry)[1] == benchmark {
+		if slices.Contains(benchmarks, tableEntry.FindStringSubmatch(entry)[1]) {
 			return entry
 		}
 		return ""

@@ -66,6 +66,8 @@ type linked struct {
 	importPath  string
 	files, deps []string
 	usesC       bool
+	// outside has the paths of its Go files, if it is not in the tree.
+	outside []string
 }
 
 // partOf counts a package's test variants, and its external tests, as the package itself. The go command's flags do too.
@@ -77,6 +79,11 @@ func partOf(p *listed, files []string) linked {
 	result := linked{importPath: plain(p.ImportPath), files: files, usesC: len(p.CgoFiles) > 0}
 	if result.importPath == p.ForTest+"_test" {
 		result.importPath = p.ForTest
+	}
+	for _, name := range slices.Concat(p.GoFiles, p.CgoFiles) {
+		if files == nil {
+			result.outside = append(result.outside, filepath.Join(p.Dir, name))
+		}
 	}
 	for _, dep := range p.Deps {
 		result.deps = append(result.deps, plain(dep))

@@ -3,9 +3,6 @@ package subject
 import (
 	"context"
 	"slices"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/patchbench/patchbench/internal/report"
 	"github.com/patchbench/patchbench/runner/harness/gotest"
@@ -27,7 +24,7 @@ const (
 
 // proveUnreached marks the top-level benchmarks that cannot reach the change.
 func (s *Subject) proveUnreached(ctx context.Context, all []*declared, mark func(*declared)) error {
-	proofs := map[*declared][2]*build.Program{}
+	programsOf, members, total := map[plan.Package][2]*build.Program{}, map[plan.Package][]*declared{}, 0
 	for _, d := range all {
 		if !d.KeepsItsTests() {
 			continue
@@ -45,23 +42,29 @@ func (s *Subject) proveUnreached(ctx context.Context, all []*declared, mark func
 			}
 		}
 		if !slices.Contains(programs[:], nil) {
-			proofs[d] = programs
+			programsOf[d.Package], members[d.Package] = programs, append(members[d.Package], d)
+			total++
 		}
 	}
-	var done atomic.Int64
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(sandbox.Procs)
-	for d, programs := range proofs {
-		s.Progress(report.Progress{Step: findingUse, Done: int(done.Load()), Total: len(proofs)})
-		group.Go(func() error {
-			same, err := build.SameCode(ctx, programs, d.Name)
-			if done.Add(1); same {
+	done := 0
+	for pkg, programs := range programsOf {
+		var names []string
+		for _, d := range members[pkg] {
+			names = append(names, d.Name)
+		}
+		proved, err := build.SameCode(ctx, programs, names, func(settled int) {
+			s.Progress(report.Progress{Step: findingUse, Done: done + settled, Total: total})
+		})
+		if err != nil {
+			return err
+		}
+		for _, d := range members[pkg] {
+			if done++; slices.Contains(proved, d.Name) {
 				mark(d)
 			}
-			return err
-		})
+		}
 	}
-	return group.Wait()
+	return nil
 }
 
 // watch takes out of a suite the benchmarks that do not run the change.

@@ -24,6 +24,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"sync"
 	"time"
 )
@@ -58,6 +59,8 @@ var hookRun struct {
 	// collectorOff is the order, and gcPercent the setting to restore, if it is not negative.
 	collectorOff bool
 	gcPercent    int
+	// collected is the collector's work up to the wait.
+	collected hookCollection
 	hookTotals
 }
 
@@ -68,6 +71,17 @@ type hookTotals struct {
 	// busy is the timed part less the time off the processor, if there is only one.
 	busy, process, thread int64
 	intervals             int
+}
+
+// hookCollection is the collector's time and cycles so far, and the bytes that a cycle has to scan.
+type hookCollection struct{ nanoseconds, cycles, scanned uint64 }
+
+var hookMetrics = []metrics.Sample{{Name: "/cpu/classes/gc/total:cpu-seconds"}, {Name: "/gc/cycles/total:gc-cycles"}, {Name: "/gc/scan/total:bytes"}}
+
+// hookCollector allocates only when first called.
+func hookCollector() hookCollection {
+	metrics.Read(hookMetrics)
+	return hookCollection{uint64(hookMetrics[0].Value.Float64() * 1e9), hookMetrics[1].Value.Uint64(), hookMetrics[2].Value.Uint64()}
 }
 
 // hookIntervals are the timed intervals long enough to hold a pause.
@@ -97,6 +111,7 @@ func (b *B) hookServe() bool {
 			runtime.GOMAXPROCS(1)
 		}
 		returned := false
+		hookRun.collected = hookCollector()
 		b.benchTime = durationOrCountFlag{n: n} // for Loop
 		if expected > 0 {
 			b.previousN, b.previousDuration = n, expected // RunParallel sizes its batches by these
@@ -148,9 +163,10 @@ func (b *B) hookReport() {
 	case b.hasSub.Load():
 		outcome = "parent"
 	}
-	r := &hookRun
+	r, now := &hookRun, hookCollector()
 	line := fmt.Appendln([]byte(hookMarker), "done", outcome, b.N, int64(b.duration), b.bytes, b.netBytes, b.netAllocs,
-		r.setupEnd, r.first, r.last, r.busy, r.process, r.thread, r.intervals, len(b.extra))
+		r.setupEnd, r.first, r.last, r.busy, r.process, r.thread,
+		now.nanoseconds-r.collected.nanoseconds, (now.cycles-r.collected.cycles)*now.scanned, r.intervals, len(b.extra))
 	line = line[:len(line)-1]
 	for _, interval := range hookIntervals[:r.intervals] {
 		line = fmt.Appendf(line, " %d %d", interval[0], interval[1])
@@ -205,7 +221,7 @@ func (b *B) hookStarting() {
 		if order[len("go ")] != '-' {
 			hookMoveTo(core)
 		}
-		r.first = 0 // nothing before this is watched
+		r.first, r.collected = 0, hookCollector() // nothing before this is watched
 	}
 	r.started.process, r.started.thread = hookCPU()
 	r.started.wall = time.Now().UnixNano()
