@@ -149,13 +149,14 @@ func (u unit) weighMemory(blocks []Block) (found support) {
 		return (onCandidate - onBase) / max(verdict.SmallestStep(u.name), u.Threshold*onBase)
 	}
 	judged := func(steps float64) float64 { return math.Trunc(min(max(steps, -1), 1)) }
+	var last float64
 	for _, b := range blocks {
 		for _, run := range b.References[long] {
 			switch inRounds, inLong := verdict.Median(each(b.Rounds, steps)), steps(run); {
 			case judged(inRounds) == judged(inLong) || math.Abs(inRounds-inLong) <= 0.5:
-				found = borneOut
-			case found == borneOut:
-				found = doubted
+				found, last = borneOut, 0
+			case last*(inLong-inRounds) <= 0: // a pool may have been emptied
+				found, last = doubted, inLong-inRounds
 			default:
 				return refuted
 			}
@@ -165,19 +166,15 @@ func (u unit) weighMemory(blocks []Block) (found support) {
 }
 
 // without returns the plan for rounds that a reference does not bear out.
-func (p Plan) without(r reference, found support, unit string) Plan {
-	if r == noCollection || p.collects() && !verdict.IsMemory(unit) { // the likeliest cause of any gap
+func (p Plan) without(r reference, found support) Plan {
+	if r == noCollection || p.collects() { // the likeliest cause of any gap
 		return p.atLeast(report.AllCores, "collecting on one core would change the result")
 	}
-	switch p.Length *= lengthStep; {
-	case found != refuted:
+	if found != refuted {
 		p.Length, p.LengthNote = LongRun, "longer runs, since short ones could not be shown to agree with them"
 		return p
-	case verdict.IsMemory(unit):
-		p.LengthNote = "longer runs, since its allocations depend on how long it runs"
-	default:
-		p.LengthNote = "longer runs, since some of its cost shows only in a long run"
 	}
+	p.Length, p.LengthNote = lengthStep*p.Length, "longer runs, since some of its cost shows only in a long run"
 	if p.Length > LongRun/2 {
 		p.Length = fullRun
 	}

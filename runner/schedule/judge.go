@@ -30,6 +30,7 @@ type findings struct {
 	units []unit
 	// aligned numbers the functions whose placement was allowed for.
 	aligned []int
+	repeats repeats
 	// due has the references that a verdict waits for, and next is the plan to go on with.
 	due  [references]bool
 	next Plan
@@ -37,7 +38,7 @@ type findings struct {
 
 // judge looks at the rounds of the first few blocks, and at the checks of all.
 func (r Record) judge(layouts int, policyOf PolicyFunc) findings {
-	f, blocks := findings{units: r.units(policyOf), next: r.Plan}, r.Blocks[:layouts]
+	f, blocks := findings{units: r.units(policyOf), repeats: repeatsIn(r.Blocks), next: r.Plan}, r.Blocks[:layouts]
 	var placements []verdict.Placement
 	functions := 0
 	for _, b := range blocks {
@@ -63,6 +64,12 @@ func (r Record) judge(layouts int, policyOf PolicyFunc) findings {
 		}
 		if u.garbled && u.votes() {
 			f.next = f.next.atLeast(report.Alternating, "turns would garble "+u.name)
+		}
+		if u.fromLongRuns = verdict.IsMemory(u.name) && u.weighMemory(r.Blocks) == refuted; u.fromLongRuns {
+			u.rounds = nil
+			for _, b := range r.Blocks {
+				u.rounds = append(u.rounds, u.roundsOf(b.References[long], b.Layout.Number)...)
+			}
 		}
 		found := borneOut
 		if len(u.rounds) > 0 {
@@ -139,11 +146,13 @@ func (f *findings) check(r Record, u unit) (least support) {
 			limit = checksToBlame
 		}
 		if f.next == r.Plan && (found == refuted || found == doubted && r.checks(reference) >= limit) {
-			f.next = r.Plan.without(reference, found, u.name)
+			f.next = r.Plan.without(reference, found)
 		}
 		least, f.due[reference] = max(least, found), f.due[reference] || found != borneOut
 	}
-	if verdict.IsMemory(u.name) {
+	if u.fromLongRuns && u.undecided() {
+		note(long, doubted)
+	} else if verdict.IsMemory(u.name) && !u.fromLongRuns {
 		note(long, u.weighMemory(r.Blocks))
 	}
 	change := math.Log1p(u.judgement.Change)

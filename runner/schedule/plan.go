@@ -138,13 +138,11 @@ func (p Plan) suited(r Request, s Sample, threshold float64) Plan {
 	if waits(s[base]) || waits(s[candidate]) {
 		return p.atLeast(report.Alternating, who(waits(s[base]), waits(s[candidate]))+" sleeps or waits")
 	}
-	most, work := max(threshold, leastBackground), " runs in parallel"
-	if r.Efforts[base].OneProc {
-		most, work = mostBackground, " keeps other threads busy"
+	parallel := func(run Run) bool {
+		return run.Background > max(threshold, leastBackground, float64(wakingCost)/float64(run.Spent))+collectorsShare*run.Collecting
 	}
-	parallel := func(run Run) bool { return run.Background > max(most, float64(wakingCost)/float64(run.Spent)) }
 	if r.Efforts[base].OneThread && (parallel(s[base]) || parallel(s[candidate])) {
-		return p.atLeast(report.AllCores, who(parallel(s[base]), parallel(s[candidate]))+work)
+		return p.atLeast(report.AllCores, who(parallel(s[base]), parallel(s[candidate]))+" runs in parallel")
 	}
 	return p
 }

@@ -75,6 +75,9 @@ func (t *Trial) fillPaired(row *report.Row, u unit, functions []string) {
 		u.rounds, row.Method, notes = u.roundsOf([]Sample{t.record.Alone}, 0), report.Alternating, []string{"from one run, since turns would garble it"}
 		u.judgement = verdict.Rule{Threshold: u.Threshold}.Paired(u.name, u.Better, u.rounds)
 	}
+	if u.fromLongRuns {
+		notes = append(notes, "from long runs, since its allocations depend on how long it runs")
+	}
 	if u.power != 0 && len(t.aligned) > 0 {
 		var names []string
 		for _, number := range t.aligned {

@@ -51,6 +51,7 @@ type sampler struct {
 	// alone is a run of each side by itself, and earlier has the log ratios of the blocks so far.
 	alone   Sample
 	earlier []float64
+	repeats repeats
 
 	block Block
 	warm  bool
@@ -120,14 +121,30 @@ func (p Plan) roundRequest() Request {
 
 func (s *sampler) round() error { return s.take(s.roundRequest(), &s.block.Rounds) }
 
+// repeats is how much rounds vary on one layout, and the variance that this gives the blocks so far.
+type repeats struct{ noise, inBlocks float64 }
+
+func repeatsIn(blocks []Block) (r repeats) {
+	var squares, freedom, shares float64
+	for _, b := range blocks {
+		n := float64(len(b.Rounds))
+		squares, freedom, shares = squares+(n-1)*math.Pow(spread(each(b.Rounds, Sample.logRatio)), 2), freedom+n-1, shares+1/n
+	}
+	if freedom > 0 {
+		r = repeats{math.Sqrt(squares / freedom), squares / freedom * shares / float64(len(blocks))}
+	}
+	return r
+}
+
 // wantsRound follows the classic allocation for two-stage sampling: repeat
 // within a layout as far as repeats are noisy and cheap next to making another.
 func (s *sampler) wantsRound() bool {
-	noise, rounds := layoutNoise, len(s.block.Rounds)
+	noise, ratio, rounds := layoutNoise, 1.0, len(s.block.Rounds)
 	if len(s.earlier) >= verdict.MinLayouts {
 		noise = spread(s.earlier)
+		ratio = max(s.repeats.noise, layoutNoise) / math.Sqrt(max(noise*noise-s.repeats.inBlocks, layoutNoise*layoutNoise))
 	}
-	best := noise / layoutNoise * math.Sqrt(float64(s.block.Layout.Cost)/float64(s.RoundCost()))
+	best := ratio * math.Sqrt(float64(s.block.Layout.Cost)/float64(s.RoundCost()))
 	if rounds < int(min(max(math.Round(best), 1), mostRounds)) {
 		return true
 	}

@@ -35,15 +35,15 @@ const onceShare, unevenOnceShare = 1.0 / 30, 1.0 / 100
 // What a shortcut may hide.
 const (
 	// On a shared core, other threads may do no more of the work than the threshold, or than leastBackground,
-	// which the runtime itself can need. While the collector is at work they may do mostBackground.
-	leastBackground, mostBackground = 0.04, 0.16
+	// which the runtime itself can need. On top comes the collecting, times collectorsShare for a cycle that has not ended.
+	leastBackground, collectorsShare = 0.04, 1.5
 	// wakingCost is what the runtime's monitor can use in any run, however short.
 	wakingCost = 200 * time.Microsecond
 	// collectingRate is the bytes a second that bring a collection into a long run.
 	collectingRate = 10e6
 	// Such runs need no check against runs without collection if that is at most mostCollection
-	// of the rest, and alike on both sides to mostUneven of the threshold. The interval is widened instead.
-	mostCollection, mostUneven = 0.4, 0.3
+	// times the rest, and alike on both sides to mostUneven of the threshold. The interval is widened instead.
+	mostCollection, mostUneven = 1.0, 0.3
 	// A run with the collector off allocates up to uncollected. If one iteration takes more than mostUncollected, there can be no such run.
 	uncollected, mostUncollected = 12 << 20, 32 << 20
 	// mostIdle is the share of polls that may find a side waiting. In turns, it would wait for free.
@@ -78,7 +78,7 @@ const (
 	mostChecks, checksToBlame = 16, 6
 	// mostRounds is the most on one layout, and roundsToConfirm are enough to tell a slow layout from a stall.
 	mostRounds, roundsToConfirm = 9, 4
-	// layoutNoise is about how much a ratio varies with the layout.
+	// layoutNoise is the least that a ratio is taken to vary with the layout.
 	layoutNoise = 0.02
 	// busyStreak is how many layouts in a row are given up to a busy machine before its samples are kept.
 	busyStreak = 3

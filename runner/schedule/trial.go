@@ -112,7 +112,7 @@ func (t *Trial) Sample(run RunFunc, layout Layout) error {
 	t.mu.Lock()
 	s := sampler{
 		Plan: t.record.Plan, run: insisting(run), threshold: t.policyOf(verdict.UnitTime).Threshold,
-		alone: t.record.Alone, earlier: t.logRatios, block: Block{Layout: layout, Took: layout.Cost},
+		alone: t.record.Alone, earlier: t.logRatios, repeats: t.repeats, block: Block{Layout: layout, Took: layout.Cost},
 	}
 	var due [references]bool
 	if len(s.earlier) >= firstBlocks && !t.checking { // one is mostly enough

@@ -16,9 +16,11 @@ type unit struct {
 	// power says how the unit follows the timer: 1 for a time, -1 for a rate, 0 for a count.
 	power float64
 	// garbled is set if it does none of these, so that there is no allowing for the pauses between turns.
-	garbled   bool
-	rounds    []verdict.Round
-	judgement verdict.Judgement
+	garbled bool
+	// fromLongRuns is set if it depends on the length of a run, so that the rounds say nothing of it.
+	fromLongRuns bool
+	rounds       []verdict.Round
+	judgement    verdict.Judgement
 }
 
 // votes reports whether sampling should go on for this unit's sake. Throughput only repeats time.
