@@ -36,15 +36,14 @@ linters:
             - {pkg: github.com/patchbench/patchbench, desc: the statistics stand alone}
             - {pkg: os, desc: the statistics do no I/O}
         measuring:
-          files: ["**/runner/schedule/**", "**/runner/pair/**", "**/runner/measure/**", "!$test"]
+          files: ["**/runner/plan/**", "**/runner/schedule/**", "**/runner/pair/**", "**/runner/measure/**", "!$test"]
           deny:
-            - {pkg: github.com/patchbench/patchbench/runner/build, desc: measuring knows only the harness interface}
             - {pkg: github.com/patchbench/patchbench/runner/harness/gotest, desc: measuring knows only the harness interface}
         schedule:
-          files: ["**/runner/schedule/**", "!$test"]
+          files: ["**/runner/plan/**", "**/runner/schedule/**", "!$test"]
           deny:
-            - {pkg: github.com/patchbench/patchbench/runner/sandbox, desc: the schedule does no I/O}
-            - {pkg: os, desc: the schedule does no I/O}
+            - {pkg: github.com/patchbench/patchbench/runner/sandbox, desc: the plan and the schedule do no I/O}
+            - {pkg: os, desc: the plan and the schedule do no I/O}
         report:
           files: ["**/internal/report/**", "!$test"]
           list-mode: strict

@@ -229,7 +229,13 @@ func (s *sampler) crowdedByOthers() bool {
 
 // takeLong sizes a long run by the rounds before it.
 func (s *sampler) takeLong() (err error) {
-	for err == nil && len(s.block.Rounds) < leastRuns/2 {
+	erratic := func() bool { return s.Length < slowRun && spread(each(s.block.Rounds, Sample.logRatio)) > mostNoise }
+	for err == nil && (len(s.block.Rounds) < leastRuns/2 || erratic()) {
+		if len(s.block.Rounds) >= 2*tries { // a collection that falls in some runs only is the likeliest cause
+			next := s.Plan
+			next.Length *= lengthStep
+			return unsuited{next}
+		}
 		err = s.round()
 	}
 	if err == nil {

@@ -76,6 +76,8 @@ const (
 	leastRuns, mostRuns, checkPrecision = 4, 48, 0.2
 	// mostChecks is how many may try to bear a verdict out, and checksToBlame how many for a slight loss. Then the rounds have to show it.
 	mostChecks, checksToBlame = 16, 6
+	// mostNoise is the spread of short runs past which longer ones are the cheaper way to a verdict.
+	mostNoise = 0.2
 	// mostRounds is the most on one layout, and roundsToConfirm are enough to tell a slow layout from a stall.
 	mostRounds, roundsToConfirm = 9, 4
 	// layoutNoise is the least that a ratio is taken to vary with the layout.
