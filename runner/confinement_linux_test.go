@@ -130,8 +130,7 @@ func TestPassingALimitIsReportedAsSuch(t *testing.T) {
 
 func TestANewProjectStartsFromTheSharedStandardLibrary(t *testing.T) {
 	request := newRequest(t, simple(nil), files{"m.go": library("m", 1001, "\nconst Private = \""+secretText+"\"\n")})
-	request.Sandbox, request.Budget = true, 1
-	request.SharedCacheDir, request.CacheDir = request.CacheDir+"-shared", t.TempDir()
+	request.Sandbox, request.Budget, request.CacheDir = true, 1, t.TempDir()
 	run(t, request).wantCheck(report.Compile, verdict.Pass, "")
 
 	shared, secrets := os.DirFS(filepath.Join(request.SharedCacheDir, "go-build")), 0

@@ -83,6 +83,7 @@ func newRequest(t *testing.T, base, change files) runner.Request {
 	testbed.Check(t, err)
 	return runner.Request{
 		Repo: dir, Head: testbed.HeadBranch, CacheDir: filepath.Join(cache, "patchbench", "test-runner"),
+		SharedCacheDir: filepath.Join(cache, "patchbench", "test-runner-shared"),
 		// The changes here are large, and a wide threshold decides them in the fewest rounds.
 		Threshold: 0.3,
 		Skip:      []report.Subsystem{report.Coverage}, // which takes another build, and has tests of its own

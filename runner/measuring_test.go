@@ -176,7 +176,7 @@ func TestABenchmarkThatCanBeCalledOnlyOnceIsMeasured(t *testing.T) {
 func TestANewBenchmarkIsBlamedOnlyForItsOwnFailure(t *testing.T) {
 	added := func(body string) files { return files{"new_test.go": tests("m", benchmark("New", body))} }
 	compare(t, simple(files{"main_test.go": tests("m", "func TestMain(*testing.M) { os.Exit(3) }")}), added(loop)).
-		wantVote(verdict.Abstain, "fails on the base").wantTimes(verdicts{"New": verdict.Skipped})
+		wantVote(verdict.Abstain, "exit status 3").wantTimes(verdicts{"New": verdict.Skipped})
 	compare(t, simple(nil), added(`b.Fatal("wrong")`)).wantVote(verdict.Fail, "New")
 }
 
