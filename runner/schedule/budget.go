@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"slices"
 	"time"
 
 	"github.com/patchbench/patchbench/internal/verdict"
@@ -22,13 +23,17 @@ func (t *Trial) Blames() bool {
 	return t.verdict == verdict.Failed || t.Outcome != verdict.Unrated && t.anyUnit(unit.blames)
 }
 
-// Suspect reports whether the first few blocks point to a loss, which a few more would settle.
+// Suspect reports whether each of the first few blocks points to a loss, which a few more would settle.
 func (t *Trial) Suspect() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	blocks := len(t.record.Blocks)
-	return t.stage == Sampling && t.Outcome != verdict.Unrated && blocks >= firstBlocks && blocks < suspectBlocks && t.anyUnit(func(u unit) bool {
-		return u.votes() && !u.ReportOnly && -float64(u.Better)*u.judgement.Change > u.Threshold
+	blocks := t.record.Blocks
+	return t.stage == Sampling && t.Outcome != verdict.Unrated && len(blocks) >= firstBlocks && len(blocks) < suspectBlocks && t.anyUnit(func(u unit) bool {
+		return u.votes() && !u.ReportOnly && !slices.ContainsFunc(blocks, func(b Block) bool {
+			onBase, onCandidate := verdict.Sides(u.roundsOf(b.Rounds, 0))
+			loss := -float64(u.Better) * (verdict.Median(onCandidate) - verdict.Median(onBase))
+			return !(loss > max(u.Threshold/2*verdict.Median(onBase), 0))
+		})
 	})
 }
 

@@ -20,6 +20,7 @@ import (
 // moment is one side of one run on a made-up machine. A case alters what it shows.
 type moment struct {
 	Request
+	trial              *Trial
 	candidate, inOrder bool
 	layout             int
 	n                  float64
@@ -85,7 +86,7 @@ func runTrial(t *testing.T, seed uint64, behave func(*moment)) *Trial {
 		_, plan := trial.State()
 		for _, side := range sides {
 			n := float64(r.Efforts[side].Iterations)
-			m := &moment{Request: r, candidate: side == candidate, inOrder: plan.InOrder, layout: layout, n: n, random: random, seconds: n * 10e-6, noise: 0.01}
+			m := &moment{Request: r, trial: trial, candidate: side == candidate, inOrder: plan.InOrder, layout: layout, n: n, random: random, seconds: n * 10e-6, noise: 0.01}
 			if behave(m); m.fails {
 				return s, &Failure{Side: side, Failure: harness.Failure{Reason: "boom"}}
 			}
@@ -319,5 +320,18 @@ func TestAChangeOfPaceIsNotBlamedOnEarlierBenchmarks(t *testing.T) {
 	})
 	if _, plan := trial.State(); plan.InOrder || trial.record.Blocks[0].Layout.Number != 1 {
 		t.Errorf("in order: %t; the first block kept is that of layout %d", plan.InOrder, trial.record.Blocks[0].Layout.Number)
+	}
+}
+
+func TestOnlyALikelyLossIsSuspect(t *testing.T) {
+	for change, want := range map[float64]bool{1: false, 0.8: false, 1.1: true} {
+		suspected := false
+		runTrial(t, 1, func(m *moment) {
+			m.seconds *= m.pick(1, change)
+			suspected = suspected || m.trial.Suspect()
+		})
+		if suspected != want {
+			t.Errorf("at %g times the cost: got %t", change, suspected)
+		}
 	}
 }
