@@ -49,7 +49,7 @@ func (p *Pair) Run(ctx context.Context, target harness.Target, r schedule.Reques
 	}
 	var sides [2]*side
 	for i, process := range p.processes {
-		sides[i] = &side{Process: process, request: r, effort: r.Efforts[i], core: p.core}
+		sides[i] = &side{Process: process, request: r, effort: r.Efforts[i], warmUp: r.WarmUp[i], core: p.core}
 	}
 	first := rand.N(2)
 	order := []*side{sides[first], sides[1-first]}

@@ -18,6 +18,7 @@ type side struct {
 	harness.Process
 	request schedule.Request
 	effort  harness.Effort
+	warmUp  int
 	core    sandbox.Core
 	system  *sandbox.Process
 
@@ -42,9 +43,9 @@ type poll struct {
 
 // setUp leaves the side waiting, just before its timer starts.
 func (s *side) setUp(ctx context.Context, target harness.Target) {
-	if s.err = s.Seek(ctx, target); s.err == nil && s.request.WarmUp > 0 {
+	if s.err = s.Seek(ctx, target); s.err == nil && s.warmUp > 0 {
 		effort := s.effort
-		effort.Iterations, effort.Expected = s.request.WarmUp, effort.Expected/time.Duration(effort.Iterations)*time.Duration(s.request.WarmUp)
+		effort.Iterations, effort.Expected = s.warmUp, effort.Expected/time.Duration(effort.Iterations)*time.Duration(s.warmUp)
 		if s.err = s.Ready(ctx, effort); s.err == nil {
 			s.Go(s.core)
 			_, s.err = s.Wait(ctx)

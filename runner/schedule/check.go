@@ -24,9 +24,10 @@ const (
 )
 
 func (p Plan) needs(r reference) bool {
+	inRounds, inLong := p.iterations(p.Length, farSlower), p.iterations(LongRun, farSlower)
 	return [references]bool{
 		whole:        p.Method != report.Alternating,
-		long:         2*p.iterations(p.Length) <= p.iterations(LongRun),
+		long:         2*inRounds[base] <= inLong[base] || 2*inRounds[candidate] <= inLong[candidate],
 		noCollection: p.collects() && p.ReadsProcs,
 	}[r]
 }
@@ -99,7 +100,7 @@ func spread(values []float64) float64 {
 
 // variance allows for the luck of a few runs, which go on until they look steady.
 func variance(values []float64) float64 {
-	return math.Pow(spread(values)*(1+2/float64(len(values))), 2)
+	return math.Pow(spread(values)*(1+3/float64(len(values))), 2)
 }
 
 // unexplained is as much of the gap as noise does not account for.

@@ -52,20 +52,27 @@ func (p Plan) collects() bool {
 	return p.Method == report.SharedCore && p.Allocated > collectingRate*max(p.PerOp[base], p.PerOp[candidate])
 }
 
-// iterations returns the count for a run of this length. Both sides get the
-// same, so the quicker may fall short if they differ severalfold.
-func (p Plan) iterations(length time.Duration) int {
+// iterations returns each side's count for a run of this length. They get the same,
+// unless one is so many times the slower. Then each has its own, as under go test.
+func (p Plan) iterations(length time.Duration, times float64) (counts [2]int) {
 	quicker, slower := min(p.PerOp[base], p.PerOp[candidate]), max(p.PerOp[base], p.PerOp[candidate])
+	apart := slower > times*quicker
 	patience := min(8*length, max(2*length, 2*fullRun))
-	n := min(length.Seconds()/quicker, patience.Seconds()/(slower+p.Untimed))
-	return int(min(max(math.Round(n), 1), maxIterations))
+	for _, side := range sides {
+		if apart {
+			quicker, slower = p.PerOp[side], p.PerOp[side]
+		}
+		n := min(length.Seconds()/quicker, patience.Seconds()/(slower+p.Untimed))
+		counts[side] = int(min(max(math.Round(n), 1), maxIterations))
+	}
+	return counts
 }
 
 // request asks for a run of this many iterations, by the plan's method.
-func (p Plan) request(iterations int) Request {
+func (p Plan) request(iterations [2]int) Request {
 	r := Request{OneCore: p.Method == report.SharedCore, Apart: p.Apart}
-	for _, side := range sides {
-		r.Efforts[side] = harness.Effort{Iterations: iterations, Expected: duration(p.PerOp[side] * float64(iterations)), SetupEnd: p.SetupEnd[side], OneProc: p.collects()}
+	for side, n := range iterations {
+		r.Efforts[side] = harness.Effort{Iterations: n, Expected: duration(p.PerOp[side] * float64(n)), SetupEnd: p.SetupEnd[side], OneProc: p.collects()}
 	}
 	r.Turn = p.turn(r.Efforts[base].Expected)
 	return r
@@ -83,7 +90,7 @@ func (p Plan) turn(run time.Duration) time.Duration {
 }
 
 // watched is a request that shows whether the method suits the benchmark.
-func (p Plan) watched(iterations int) Request {
+func (p Plan) watched(iterations [2]int) Request {
 	r := p.request(iterations)
 	r.Watch = r.Turn > 0
 	for _, side := range sides {
@@ -94,42 +101,37 @@ func (p Plan) watched(iterations int) Request {
 
 // uncollected is a short run with all the CPUs and no collection, so that any work on other threads is the benchmark's own.
 func (p Plan) uncollected() Request {
-	r := p.watched(min(p.iterations(shortRun), max(int(uncollected/max(p.Allocated, 1)), 1)))
+	counts, most := p.iterations(shortRun, farSlower), max(int(uncollected/max(p.Allocated, 1)), 1)
+	r := p.watched([2]int{min(counts[base], most), min(counts[candidate], most)})
 	for _, side := range sides {
 		r.Efforts[side].OneProc, r.Efforts[side].NoCollection = false, true
 	}
 	return r
 }
 
-// long gives each side a count of its own, as go test would, if one is much the slower.
+// long goes by what the rounds cost.
 func (p Plan) long(perOp [2]float64) Request {
-	const much = 1.25
-	r, sized := p.watched(1), p
+	sized := p
 	sized.PerOp = perOp
-	for _, side := range sides {
-		if max(perOp[base], perOp[candidate]) > much*min(perOp[base], perOp[candidate]) {
-			sized.PerOp = [2]float64{perOp[side], perOp[side]}
-		}
-		effort := &r.Efforts[side]
-		effort.Iterations = sized.iterations(LongRun)
-		effort.Expected = duration(perOp[side] * float64(effort.Iterations))
-	}
-	r.Turn = p.turn(LongRun)
-	return r
+	return p.watched(sized.iterations(LongRun, muchSlower))
 }
 
-// warmUp is the iterations that bring a process to where go test's earlier runs would have, or 0 if that does not matter.
+// warmUp is the iterations that bring a process to where go test's earlier runs would have, or none if that does not matter.
 // Apart there is none, since go test calls a benchmark with b.Loop only once, and some cannot be called again.
-func (p Plan) warmUp() int {
+func (p Plan) warmUp() [2]int {
 	if p.Apart || p.Length >= slowRun && p.Cold < p.Length/10 {
-		return 0
+		return [2]int{}
 	}
-	return p.iterations(shortRun / 4)
+	return p.iterations(shortRun/4, farSlower)
 }
 
 // RoundCost is roughly how long one round takes.
 func (p Plan) RoundCost() time.Duration {
-	return 2*p.Setup + duration((p.PerOp[base]+p.PerOp[candidate]+2*p.Untimed)*float64(p.iterations(p.Length)))
+	cost := 2 * p.Setup
+	for side, n := range p.iterations(p.Length, farSlower) {
+		cost += duration((p.PerOp[side] + p.Untimed) * float64(n))
+	}
+	return cost
 }
 
 // suited returns the plan with the method that a watched sample calls for.

@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"math"
-	"math/rand/v2"
 	"time"
 
 	"github.com/patchbench/patchbench/internal/report"
@@ -73,7 +72,7 @@ func (s *sampler) sample(due [references]bool) (err error) {
 // take adds a sample to a list, unless it shows that the plan does not suit.
 func (s *sampler) take(r Request, list *[]Sample) error {
 	for try := 1; ; try++ {
-		if r.WarmUp = 0; !s.warm {
+		if r.WarmUp = [2]int{}; !s.warm {
 			r.WarmUp, s.warm = s.warmUp(), true
 		}
 		sample, err := s.run(r)
@@ -108,12 +107,13 @@ func within(factor float64, a, b [2]float64) bool {
 }
 
 // roundRequest varies the count, so that no side is always just short of a collection or a flush.
-func (p Plan) roundRequest() Request {
-	iterations := p.iterations(time.Duration(float64(p.Length) * (0.85 + 0.3*rand.Float64())))
-	if !p.needs(long) {
-		return p.watched(iterations)
+func (s *sampler) roundRequest() Request {
+	_, evenlySpread := math.Modf(math.Phi * float64(s.block.Layout.Number+len(s.block.Rounds)))
+	iterations := s.iterations(time.Duration(float64(s.Length)*(0.85+0.3*evenlySpread)), farSlower)
+	if !s.needs(long) {
+		return s.watched(iterations)
 	}
-	return p.request(iterations)
+	return s.request(iterations)
 }
 
 func (s *sampler) round() error { return s.take(s.roundRequest(), &s.block.Rounds) }

@@ -52,8 +52,8 @@ func (b Benchmark) RowName() string {
 // Request is one run of each side.
 type Request struct {
 	Efforts [2]harness.Effort
-	// WarmUp is the iterations of a run to make first and discard, or 0.
-	WarmUp int
+	// WarmUp is each side's iterations in a run to make first and discard, or 0.
+	WarmUp [2]int
 	// OneCore keeps both sides to one core, and counts processor time. Otherwise they have all, and the wall clock counts.
 	OneCore bool
 	// Turn is about how long a side runs before the other has a go, or 0 for its whole run.

@@ -14,7 +14,7 @@ func (p Plan) size(run RunFunc) (Plan, Sample, error) {
 	longest := func(s Sample) time.Duration { return max(s[base].Spent, s[candidate].Spent) }
 	var runs []Sample
 	for n := 1; ; {
-		r := alone.request(n)
+		r := alone.request([2]int{n, n})
 		r.Watch = p.Method != report.Alternating
 		if len(runs) > 0 {
 			for _, side := range sides {

@@ -66,13 +66,15 @@ func (t *Trial) State() (Stage, Plan) {
 func (t *Trial) AsPredecessor(needed bool) (iterations int, runs bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	switch {
-	case t.stage == Preparing || t.failure != nil:
+	if t.stage == Preparing || t.failure != nil {
 		return 0, false
-	case needed:
-		return t.record.Plan.iterations(shortRun), true
 	}
-	return t.record.Plan.iterations(shortRun / 10), true
+	length := shortRun / 10
+	if needed {
+		length = shortRun
+	}
+	counts := t.record.Plan.iterations(length, farSlower)
+	return min(counts[base], counts[candidate]), true
 }
 
 // Prepare needs the whole machine, and the trials of a suite in their order.
