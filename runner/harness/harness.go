@@ -96,8 +96,8 @@ type Run struct {
 	Timed, Busy time.Duration
 	// Background is the share of its processor time that other threads used, given OneThread.
 	Background float64
-	// Collecting is the share of the time that went to the garbage collector, given OneProc, and Scanned the bytes that it went through.
-	Collecting, Scanned float64
+	// Collecting is the share of the time that went to the garbage collector, given OneProc.
+	Collecting float64
 	// Span covers the timed part, and Intervals are those pieces of it that are long enough to hold a pause.
 	Span      Interval
 	Intervals []Interval

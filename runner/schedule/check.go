@@ -32,9 +32,9 @@ func (p Plan) needs(r reference) bool {
 	}[r]
 }
 
-// collection returns how much a benchmark on one CPU spends on collecting, as a share of the rest, and
-// by what fraction the sides differ in that work. Only long runs hold enough collections to tell.
-func (r Record) collection() (extra, difference float64) {
+// collection returns how much a benchmark on one CPU spends on collecting, as a share of the rest, and how
+// much more of that the candidate has than the base. Only long runs hold enough collections to tell.
+func (r Record) collection() (extra, uneven float64) {
 	var runs []Sample
 	for _, b := range r.Blocks {
 		if runs = append(runs, b.References[long]...); !r.Plan.needs(long) {
@@ -44,19 +44,25 @@ func (r Record) collection() (extra, difference float64) {
 	if len(runs) == 0 || !r.Plan.collects() {
 		return 0, 0
 	}
-	var share, work [2]float64
+	var shares, bytes [2]float64
 	for _, side := range sides {
-		share[side] = stats.Mean(each(runs, func(s Sample) float64 { return s[side].Collecting }))
-		work[side] = stats.Mean(each(runs, func(s Sample) float64 { return s[side].Scanned / float64(s[side].Iterations) }))
+		const most = 0.9 // a cycle that began before the run counts in full
+		share := min(stats.Mean(each(runs, func(s Sample) float64 { return s[side].Collecting })), most)
+		shares[side], bytes[side] = share/(1-share), verdict.Median(each(runs, func(s Sample) float64 { b, _ := s[side].value(verdict.UnitBytes); return b }))
 	}
-	const most = 0.9 // a cycle that began before the run counts in full
-	return 1/(1-min(max(share[base], share[candidate]), most)) - 1, math.Abs(work[candidate]-work[base]) / max(work[base], work[candidate], 1e-9)
+	// Bytes are exact, but do not show a larger heap. The shares do, once they differ by more than their noise.
+	extra, uneven = max(shares[base], shares[candidate]), shares[candidate]-shares[base]
+	uneven = math.Copysign(max(math.Abs(uneven)-shareNoise*extra, 0), uneven)
+	if byBytes := extra * (bytes[candidate] - bytes[base]) / max(bytes[base], bytes[candidate], 1); math.Abs(byBytes) > math.Abs(uneven) {
+		return extra, byBytes
+	}
+	return extra, uneven
 }
 
 // needs adds the runs without collection, if another core could take more of it from one side than from the other.
 func (r Record) needs(reference reference, threshold float64) bool {
-	extra, difference := r.collection()
-	return r.Plan.needs(reference) || reference == noCollection && (extra*difference > mostUneven*threshold || extra > mostCollection)
+	extra, uneven := r.collection()
+	return r.Plan.needs(reference) || reference == noCollection && (math.Abs(uneven) > mostUneven*threshold || extra > mostCollection)
 }
 
 // gap is by how much a unit's log ratio in a reference exceeds that in the rounds beside it.
@@ -85,7 +91,11 @@ func (u unit) gapIn(blocks []Block, r reference) gap {
 	if len(gaps) == 0 {
 		return gap{}
 	}
-	return gap{verdict.Pseudomedian(gaps), math.Sqrt(max(stats.Mean(variances), math.Pow(spread(gaps), 2)) / float64(len(gaps))), len(gaps)}
+	// A stall in one long run would otherwise take many more to live down.
+	const toStandard = 1.48
+	middle := verdict.Median(gaps)
+	seen := toStandard * verdict.Median(each(gaps, func(g float64) float64 { return math.Abs(g - middle) }))
+	return gap{verdict.Pseudomedian(gaps), math.Sqrt(max(stats.Mean(variances), seen*seen) / float64(len(gaps))), len(gaps)}
 }
 
 // spread is a standard deviation that one stall moves little.
@@ -104,7 +114,7 @@ func variance(values []float64) float64 {
 }
 
 // unexplained is as much of the gap as noise does not account for.
-func (g gap) unexplained() float64 { return math.Copysign(max(math.Abs(g.size)-g.stderr, 0), g.size) }
+func (g gap) unexplained() float64 { return math.Copysign(max(math.Abs(g.size)-2*g.stderr, 0), g.size) }
 
 // support is what a reference says of a judgement.
 type support int

@@ -118,16 +118,16 @@ func (r Record) rule(u unit) verdict.Rule {
 			break
 		}
 		if len(b.References[whole]) > 0 {
-			cheapest, dearest, _ := b.levels()
-			doubt.Dilution = max(dearest, 1/cheapest) - 1
+			cheapest, dearest, stderr := b.levels()
+			doubt.Dilution = max(max(dearest, 1/cheapest)/math.Exp(stderr)-1, 0)
 		}
 		queued := func(side report.Side) float64 {
 			return stats.Mean(each(b.Rounds, func(s Sample) float64 { return -math.Log1p(-s[side].Queued) })) / float64(len(r.Blocks))
 		}
 		doubt.Below, doubt.Above = doubt.Below+queued(candidate), doubt.Above+queued(base)
 	}
-	if extra, difference := r.collection(); u.power != 0 && r.checks(noCollection) == 0 {
-		doubt.Dilution, doubt.Below, doubt.Above = doubt.Dilution+extra, doubt.Below+extra*difference, doubt.Above+extra*difference
+	if extra, uneven := r.collection(); u.power != 0 && r.checks(noCollection) == 0 {
+		doubt.Dilution, doubt.Below, doubt.Above = doubt.Dilution+extra, doubt.Below+max(uneven, 0), doubt.Above+max(-uneven, 0)
 	}
 	if u.power < 0 {
 		doubt.Below, doubt.Above = doubt.Above, doubt.Below

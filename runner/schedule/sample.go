@@ -86,7 +86,7 @@ func (s *sampler) take(r Request, list *[]Sample) error {
 		}
 		switch costs := medianCosts([]Sample{sample}); {
 		case next != s.Plan:
-			if try >= tries || next.Method == report.Alternating || sample[base].Spent > slowRun { // what is rare may not come again
+			if try >= tries || try > 1 && next.Method == report.Alternating || sample[base].Spent > slowRun { // what is rare may not come again
 				return unsuited{next}
 			}
 		case !s.InOrder && !r.Efforts[base].NoCollection && !within(mostLevel, costs, s.PerOp):

@@ -46,6 +46,8 @@ const (
 	// Such runs need no check against runs without collection if that is at most mostCollection
 	// times the rest, and alike on both sides to mostUneven of the threshold. The interval is widened instead.
 	mostCollection, mostUneven = 1.0, 0.3
+	// shareNoise is how far the sides' shares of collecting differ by chance, as a fraction of the larger.
+	shareNoise = 0.25
 	// A run with the collector off allocates up to uncollected. If one iteration takes more than mostUncollected, there can be no such run.
 	uncollected, mostUncollected = 12 << 20, 32 << 20
 	// mostIdle is the share of polls that may find a side waiting. In turns, it would wait for free.

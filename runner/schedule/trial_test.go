@@ -28,7 +28,7 @@ type moment struct {
 
 	// seconds starts as 10 µs an iteration, and noise as 1% in a run of 10 ms.
 	seconds, noise, background, bytes, idle, queued float64
-	collecting, scanned                             float64
+	collecting                                      float64
 	custom                                          func(timed float64) float64
 	fails                                           bool
 }
@@ -44,7 +44,7 @@ func (m *moment) pick(onBase, onCandidate float64) float64 {
 func (m *moment) collect(bytesPerOp, seconds float64) {
 	if m.bytes = m.n * bytesPerOp; m.OneCore && !m.Efforts[base].NoCollection {
 		m.seconds += m.n * seconds
-		m.collecting, m.scanned = m.n*seconds/m.seconds, m.n*seconds*1e9
+		m.collecting = m.n * seconds / m.seconds
 	}
 }
 
@@ -55,7 +55,7 @@ func (m *moment) run() Run {
 		timed *= 2
 	}
 	r := Run{Spent: duration(spent), Elapsed: duration(spent), Queued: m.queued, Run: harness.Run{
-		Iterations: int(m.n), Timed: duration(timed), Busy: duration(spent), Background: m.background, Collecting: m.collecting, Scanned: m.scanned,
+		Iterations: int(m.n), Timed: duration(timed), Busy: duration(spent), Background: m.background, Collecting: m.collecting,
 		Values: []benchout.Value{{Unit: verdict.UnitTime, Value: timed / m.n}, {Unit: verdict.UnitBytes, Value: math.Floor(m.bytes / m.n)}},
 		Better: map[string]verdict.Direction{verdict.UnitTime: verdict.LowerIsBetter, verdict.UnitBytes: verdict.LowerIsBetter, "custom": verdict.LowerIsBetter},
 	}}

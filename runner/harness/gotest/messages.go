@@ -90,7 +90,7 @@ func readDone(text string) (end outcome, run harness.Run, err error) {
 	var bytesPerOp, allocated, allocations, first, last, process, thread, collecting int64
 	var intervals, metrics int
 	_, err = fmt.Fscan(in, &end, &run.Iterations, &run.Timed, &bytesPerOp, &allocated, &allocations,
-		&run.SetupEnd, &first, &last, &run.Busy, &process, &thread, &collecting, &run.Scanned, &intervals, &metrics)
+		&run.SetupEnd, &first, &last, &run.Busy, &process, &thread, &collecting, &intervals, &metrics)
 	run.Span = harness.Interval{From: time.Unix(0, first), To: time.Unix(0, last)}
 	run.Background = math.Abs(float64(process-thread)) / float64(max(process, 1))
 	run.Collecting = float64(collecting) / float64(max(last-first, 1))

@@ -59,8 +59,8 @@ var hookRun struct {
 	// collectorOff is the order, and gcPercent the setting to restore, if it is not negative.
 	collectorOff bool
 	gcPercent    int
-	// collected is the collector's work up to the wait.
-	collected hookCollection
+	// collected is the collector's time up to the wait.
+	collected int64
 	hookTotals
 }
 
@@ -73,15 +73,12 @@ type hookTotals struct {
 	intervals             int
 }
 
-// hookCollection is the collector's time and cycles so far, and the bytes that a cycle has to scan.
-type hookCollection struct{ nanoseconds, cycles, scanned uint64 }
+var hookMetric = []metrics.Sample{{Name: "/cpu/classes/gc/total:cpu-seconds"}}
 
-var hookMetrics = []metrics.Sample{{Name: "/cpu/classes/gc/total:cpu-seconds"}, {Name: "/gc/cycles/total:gc-cycles"}, {Name: "/gc/scan/total:bytes"}}
-
-// hookCollector allocates only when first called.
-func hookCollector() hookCollection {
-	metrics.Read(hookMetrics)
-	return hookCollection{uint64(hookMetrics[0].Value.Float64() * 1e9), hookMetrics[1].Value.Uint64(), hookMetrics[2].Value.Uint64()}
+// hookCollecting is the nanoseconds of all the collections that have ended. It allocates only when first called.
+func hookCollecting() int64 {
+	metrics.Read(hookMetric)
+	return int64(hookMetric[0].Value.Float64() * 1e9)
 }
 
 // hookIntervals are the timed intervals long enough to hold a pause.
@@ -111,7 +108,7 @@ func (b *B) hookServe() bool {
 			runtime.GOMAXPROCS(1)
 		}
 		returned := false
-		hookRun.collected = hookCollector()
+		hookRun.collected = hookCollecting()
 		b.benchTime = durationOrCountFlag{n: n} // for Loop
 		if expected > 0 {
 			b.previousN, b.previousDuration = n, expected // RunParallel sizes its batches by these
@@ -163,10 +160,9 @@ func (b *B) hookReport() {
 	case b.hasSub.Load():
 		outcome = "parent"
 	}
-	r, now := &hookRun, hookCollector()
+	r := &hookRun
 	line := fmt.Appendln([]byte(hookMarker), "done", outcome, b.N, int64(b.duration), b.bytes, b.netBytes, b.netAllocs,
-		r.setupEnd, r.first, r.last, r.busy, r.process, r.thread,
-		now.nanoseconds-r.collected.nanoseconds, (now.cycles-r.collected.cycles)*now.scanned, r.intervals, len(b.extra))
+		r.setupEnd, r.first, r.last, r.busy, r.process, r.thread, hookCollecting()-r.collected, r.intervals, len(b.extra))
 	line = line[:len(line)-1]
 	for _, interval := range hookIntervals[:r.intervals] {
 		line = fmt.Appendf(line, " %d %d", interval[0], interval[1])
@@ -221,7 +217,7 @@ func (b *B) hookStarting() {
 		if order[len("go ")] != '-' {
 			hookMoveTo(core)
 		}
-		r.first, r.collected = 0, hookCollector() // nothing before this is watched
+		r.first, r.collected = 0, hookCollecting() // nothing before this is watched
 	}
 	r.started.process, r.started.thread = hookCPU()
 	r.started.wall = time.Now().UnixNano()
