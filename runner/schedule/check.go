@@ -24,7 +24,7 @@ const (
 )
 
 func (p Plan) needs(r reference) bool {
-	inRounds, inLong := p.iterations(p.Length, farSlower), p.iterations(LongRun, farSlower)
+	inRounds, inLong := p.iterations(p.Length), p.iterations(LongRun)
 	return [references]bool{
 		whole:        p.Method != report.Alternating,
 		long:         2*inRounds[base] <= inLong[base] || 2*inRounds[candidate] <= inLong[candidate],

@@ -17,6 +17,9 @@ type Plan struct {
 	Apart, InOrder bool
 	// ReadsProcs is set if its code may ask how many CPUs it has.
 	ReadsProcs bool
+	// OwnCounts gives each side its own count, as under go test. A cost can depend on the count, so
+	// this is only for sides that have been seen to differ severalfold with the same.
+	OwnCounts bool
 	// Crowded is set if short turns raise its cost.
 	Crowded bool
 	// Length is the timed part of one run.
@@ -52,14 +55,12 @@ func (p Plan) collects() bool {
 	return p.Method == report.SharedCore && p.Allocated > collectingRate*max(p.PerOp[base], p.PerOp[candidate])
 }
 
-// iterations returns each side's count for a run of this length. They get the same,
-// unless one is so many times the slower. Then each has its own, as under go test.
-func (p Plan) iterations(length time.Duration, times float64) (counts [2]int) {
+// iterations returns each side's count for a run of this length. With the same, the quicker may fall short.
+func (p Plan) iterations(length time.Duration) (counts [2]int) {
 	quicker, slower := min(p.PerOp[base], p.PerOp[candidate]), max(p.PerOp[base], p.PerOp[candidate])
-	apart := slower > times*quicker
 	patience := min(8*length, max(2*length, 2*fullRun))
 	for _, side := range sides {
-		if apart {
+		if p.OwnCounts {
 			quicker, slower = p.PerOp[side], p.PerOp[side]
 		}
 		n := min(length.Seconds()/quicker, patience.Seconds()/(slower+p.Untimed))
@@ -101,7 +102,7 @@ func (p Plan) watched(iterations [2]int) Request {
 
 // uncollected is a short run with all the CPUs and no collection, so that any work on other threads is the benchmark's own.
 func (p Plan) uncollected() Request {
-	counts, most := p.iterations(shortRun, farSlower), max(int(uncollected/max(p.Allocated, 1)), 1)
+	counts, most := p.iterations(shortRun), max(int(uncollected/max(p.Allocated, 1)), 1)
 	r := p.watched([2]int{min(counts[base], most), min(counts[candidate], most)})
 	for _, side := range sides {
 		r.Efforts[side].OneProc, r.Efforts[side].NoCollection = false, true
@@ -113,7 +114,7 @@ func (p Plan) uncollected() Request {
 func (p Plan) long(perOp [2]float64) Request {
 	sized := p
 	sized.PerOp = perOp
-	return p.watched(sized.iterations(LongRun, muchSlower))
+	return p.watched(sized.iterations(LongRun))
 }
 
 // warmUp is the iterations that bring a process to where go test's earlier runs would have, or none if that does not matter.
@@ -122,13 +123,13 @@ func (p Plan) warmUp() [2]int {
 	if p.Apart || p.Length >= slowRun && p.Cold < p.Length/10 {
 		return [2]int{}
 	}
-	return p.iterations(shortRun/4, farSlower)
+	return p.iterations(shortRun / 4)
 }
 
 // RoundCost is roughly how long one round takes.
 func (p Plan) RoundCost() time.Duration {
 	cost := 2 * p.Setup
-	for side, n := range p.iterations(p.Length, farSlower) {
+	for side, n := range p.iterations(p.Length) {
 		cost += duration((p.PerOp[side] + p.Untimed) * float64(n))
 	}
 	return cost

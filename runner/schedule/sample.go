@@ -109,7 +109,7 @@ func within(factor float64, a, b [2]float64) bool {
 // roundRequest varies the count, so that no side is always just short of a collection or a flush.
 func (s *sampler) roundRequest() Request {
 	_, evenlySpread := math.Modf(math.Phi * float64(s.block.Layout.Number+len(s.block.Rounds)))
-	iterations := s.iterations(time.Duration(float64(s.Length)*(0.85+0.3*evenlySpread)), farSlower)
+	iterations := s.iterations(time.Duration(float64(s.Length) * (0.85 + 0.3*evenlySpread)))
 	if !s.needs(long) {
 		return s.watched(iterations)
 	}

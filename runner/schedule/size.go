@@ -29,9 +29,13 @@ func (p Plan) size(run RunFunc) (Plan, Sample, error) {
 		runs = append(runs, s)
 		// The iterations have to outweigh what comes once. A first run is cold, so the second may be the least.
 		least := min(longest(runs[0]), longest(runs[min(1, len(runs)-1)]))
+		// A stall on one side must not end it.
+		both := longest(s) >= slowRun || !slices.ContainsFunc(sides[:], func(side report.Side) bool {
+			return s[side].Spent < min(runs[0][side].Spent, runs[min(1, len(runs)-1)][side].Spent)*3/2
+		})
 		untimed := max(s[base].Elapsed-runs[0][base].Elapsed, s[candidate].Elapsed-runs[0][candidate].Elapsed)
 		if n == maxIterations || n == 1 && longest(s) >= time.Second || // go test would stop here too
-			n > 1 && (longest(s) >= max(least*3/2, shortRun/4) || untimed > LongRun/2) {
+			n > 1 && (both && longest(s) >= max(least*3/2, shortRun/4) || untimed > LongRun/2) {
 			return p.fitted(runs).suited(r, s, 0), s, nil
 		}
 		growth := min(int(shortRun/3/max(longest(s), untimed, 1)), 1000)

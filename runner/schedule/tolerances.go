@@ -16,8 +16,8 @@ const (
 	slowRun = 60 * time.Millisecond
 	// lengthStep is how much longer runs get when short ones mislead, before they go to full length.
 	lengthStep = 6
-	// In rounds a side that is farSlower has a count of its own, and in a long run one that is muchSlower.
-	farSlower, muchSlower = 3, 1.25
+	// A side that is farSlower in each of the first blocks gets a count of its own.
+	farSlower = 3
 	// maxIterations is the testing package's own limit.
 	maxIterations = 1_000_000_000
 )

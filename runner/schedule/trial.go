@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -73,7 +74,7 @@ func (t *Trial) AsPredecessor(needed bool) (iterations int, runs bool) {
 	if needed {
 		length = shortRun
 	}
-	counts := t.record.Plan.iterations(length, farSlower)
+	counts := t.record.Plan.iterations(length)
 	return min(counts[base], counts[candidate]), true
 }
 
@@ -144,6 +145,9 @@ func (t *Trial) add(b Block, checks bool) {
 	}
 	t.strayed = [2]float64{}
 	layouts := len(t.record.Blocks)
+	if far := math.Log(farSlower); layouts == firstBlocks && (slices.Min(t.logRatios) > far || slices.Max(t.logRatios) < -far) {
+		t.record.Plan.OwnCounts, t.record.Plan.PerOp = true, medianCosts(b.Rounds)
+	}
 	if !checks && verdict.LastLook(layouts) != layouts {
 		return
 	}

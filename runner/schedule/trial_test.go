@@ -125,7 +125,12 @@ func TestHardCases(t *testing.T) {
 		"5% slower":         {func(m *moment) { m.seconds *= m.pick(1, 1.05) }, verdict.Worse, 0.05, shared, ""},
 		"fivefold":          {func(m *moment) { m.seconds *= m.pick(1, 5) }, verdict.Worse, 4, shared, ""},
 		"200 times as fast": {func(m *moment) { m.seconds /= m.pick(1, 200) }, verdict.Better, -0.995, shared, ""},
-		"a second long":     {func(m *moment) { m.seconds = m.n * m.pick(1, 1.1) }, verdict.Worse, 0.1, shared, ""},
+		"dearer in a short run, and sized in a stall": {func(m *moment) {
+			if m.seconds = m.n*1e-3 + 0.002*math.Sqrt(m.n); m.layout == 0 && m.candidate {
+				m.seconds *= 5
+			}
+		}, verdict.Same, 0, shared, ""},
+		"a second long": {func(m *moment) { m.seconds = m.n * m.pick(1, 1.1) }, verdict.Worse, 0.1, shared, ""},
 		"a timed set-up that weighs little under go test": {func(m *moment) { m.seconds += m.pick(0.001, 0.005) }, verdict.Same, unknown, shared, ""},
 		"3% slower in short runs, and 1% in long ones": {func(m *moment) {
 			if m.n < 30_000 {
