@@ -156,11 +156,16 @@ func TestServerAndPostgresWithAFullDisk(t *testing.T) {
 	accepted := submit(t, admin, stalePatch())
 
 	filler := "/proc/" + server.AwaitOutput(`pid (\d+)`) + "/root" + data + "/filler"
-	if err := os.WriteFile(filler, make([]byte, 100<<20), 0o600); err == nil {
-		t.Fatal("the disk did not fill")
+	// The comparison under way gives back its files when it ends, so the disk may have to be filled again.
+	var refusal error
+	for try := 0; refusal == nil && try < 5; try++ {
+		if err := os.WriteFile(filler, make([]byte, 100<<20), 0o600); err == nil {
+			t.Fatal("the disk did not fill")
+		}
+		_, refusal = admin.Submit(t.Context(), "tiny", stalePatch())
 	}
-	if _, err := admin.Submit(t.Context(), "tiny", stalePatch()); err == nil || !strings.Contains(err.Error(), "disk is full") {
-		t.Errorf("submitting to a full disk: %v", err)
+	if refusal == nil || !strings.Contains(refusal.Error(), "disk is full") {
+		t.Errorf("submitting to a full disk: %v", refusal)
 	}
 	testbed.Check(t, os.Remove(filler))
 	testbed.AwaitHealth(t, admin.URL)

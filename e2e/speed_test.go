@@ -95,3 +95,34 @@ func BenchmarkRestartAfterKill(b *testing.B) {
 		b.StartTimer()
 	}
 }
+
+// BenchmarkNewProject times the first comparison of one tiny benchmark, on a runner that has served another project.
+func BenchmarkNewProject(b *testing.B) {
+	repo := testbed.NewRepo(b)
+	files := workOf(3000)
+	files["tiny_test.go"] = "package tiny\n\nimport \"testing\"\n\nfunc BenchmarkWork(b *testing.B) {\n\tfor b.Loop() {\n\t\tWork()\n\t}\n}\n"
+	repo.Commit("Add a benchmark", files)
+	repo.Branch("faster", workOf(2000))
+	repo.Write(testbed.Files{"stale.patch": testbed.StalePatch})
+	s := startAllInOne(b, b.TempDir())
+	projects := 0
+	compare := func() (took time.Duration) {
+		projects++
+		name := fmt.Sprint("tiny", projects)
+		s.run(repo.Dir, "project", "add", name, "--repo", ".")
+		// This ends as soon as the runner has taken its profiles, and is free.
+		s.run(repo.Dir, "submit", "--project", name, "--patch", "stale.patch", "--wait")
+		started := time.Now()
+		if result := s.run(repo.Dir, "submit", "--project", name, "--head", "faster", "--wait"); result.Status != 0 {
+			b.Fatalf("got %+v", result)
+		}
+		return time.Since(started)
+	}
+	first := compare()
+	var later time.Duration
+	for b.Loop() {
+		later += compare()
+	}
+	b.ReportMetric(first.Seconds(), "first-s")
+	b.ReportMetric(later.Seconds()/float64(b.N), "later-s")
+}

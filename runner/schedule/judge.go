@@ -140,18 +140,18 @@ func (r Record) rule(u unit) verdict.Rule {
 
 // check returns the least support that a reference gives a unit's judgement, and notes what that calls for.
 func (f *findings) check(r Record, u unit) (least support) {
+	gaps := r.gaps(u)
 	note := func(reference reference, found support) {
-		limit := mostChecks
-		if u.judgement.Verdict == verdict.Worse {
-			limit = checksToBlame
-		}
-		if f.next == r.Plan && (found == refuted || found == doubted && r.checks(reference) >= limit) {
+		// Checks on a noisy machine go on, since another plan would have to start afresh.
+		checks := r.checks(reference)
+		exhausted := checks >= mostChecks || checks >= enoughChecks && gaps[reference].stderr <= checkedPrecision*u.Threshold
+		if f.next == r.Plan && (found == refuted || found == doubted && exhausted) {
 			f.next = r.Plan.without(reference, found)
 		}
 		least, f.due[reference] = max(least, found), f.due[reference] || found != borneOut
 	}
 	if u.fromLongRuns && u.undecided() {
-		note(long, doubted)
+		f.due[long] = true
 	} else if verdict.IsMemory(u.name) && !u.fromLongRuns {
 		note(long, u.weighMemory(r.Blocks))
 	}
@@ -159,7 +159,6 @@ func (f *findings) check(r Record, u unit) (least support) {
 	if len(u.rounds) == 0 || math.IsNaN(change) {
 		change = 0
 	}
-	gaps := r.gaps(u)
 	for _, reference := range []reference{long, noCollection} {
 		note(reference, gaps[reference].weigh(change, u.judgement, u.Threshold, u.Better))
 	}

@@ -78,8 +78,8 @@ const (
 	firstBlocks, suspectBlocks = 2, 16
 	// A check takes leastRuns to mostRuns of each short kind, until their mean is known to checkPrecision of the threshold.
 	leastRuns, mostRuns, checkPrecision = 4, 48, 0.2
-	// mostChecks is how many may try to bear a verdict out, and checksToBlame how many for a slight loss. Then the rounds have to show it.
-	mostChecks, checksToBlame = 16, 6
+	// mostChecks may try to bear a verdict out, or enoughChecks that know the gap to checkedPrecision of the threshold. Then the rounds have to show it.
+	mostChecks, enoughChecks, checkedPrecision = 32, 6, 0.1
 	// mostNoise is the spread of short runs past which longer ones are the cheaper way to a verdict.
 	mostNoise = 0.2
 	// mostRounds is the most on one layout, and roundsToConfirm are enough to tell a slow layout from a stall.
