@@ -22,6 +22,8 @@ const (
 	// chanceMatch bounds the chance of blaming any function for Gaussian noise.
 	chanceMatch  = 1e-4
 	mostCulprits = 3
+	// leastShare of the layouts must have a function in each half of the line.
+	leastShare = 0.25
 )
 
 // Align sets the Luck of rounds, given the placement of each of their layouts
@@ -81,6 +83,11 @@ func fitPlacement(logRatios []float64, placements []Placement, function int) (f 
 	ab, ay, by = ab-sumA*sumB/n, ay-sumA*sumY/n, by-sumB*sumY/n
 	determinant := aa*bb - ab*ab
 	f.effect = [2]float64{(ay*bb - by*ab) / determinant, (by*aa - ay*ab) / determinant}
+	// A coin that has nearly always fallen one way would explain a stall, and then shift every other layout by half of it.
+	lopsided := func(heads float64) bool { return heads > 0 && min(heads, n-heads) < leastShare*n }
+	if lopsided(sumA) || lopsided(sumB) {
+		return fit{}
+	}
 	f.explained = f.effect[0]*ay + f.effect[1]*by
 	return f
 }

@@ -68,3 +68,20 @@ func TestAlignmentLuck(t *testing.T) {
 		})
 	}
 }
+
+func TestAStallIsNotBlamedOnAPlacement(t *testing.T) {
+	r := rand.New(rand.NewPCG(4, 0))
+	var rounds []Round
+	var placements []Placement
+	for layout := range leastToExplain {
+		stalled := count(layout == 3)
+		placements = append(placements, tossPlacement(r))
+		// Among thousands of functions, one will be placed apart in just that layout.
+		placements[layout][1].SetBit(placements[layout][1], 7, uint(stalled))
+		rounds = append(rounds, Round{Layout: layout, Base: 1, Candidate: math.Exp(0.4*float64(stalled) + 0.01*r.NormFloat64())})
+	}
+	culprits := Align(rounds, placements, simulatedFunctions)
+	if j := ruleFor(12).Paired(UnitTime, LowerIsBetter, rounds); len(culprits) > 0 || j.Verdict.Changed() {
+		t.Errorf("it blames %v, and gives %+v", culprits, j)
+	}
+}
